@@ -1,0 +1,1 @@
+"""Prices, the walk, portfolios and evidence. Knows models only through `walk.protocol`."""

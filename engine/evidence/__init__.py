@@ -1,0 +1,1 @@
+"""Forecasts and portfolios become tests and a verdict."""

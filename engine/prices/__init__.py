@@ -1,0 +1,1 @@
+"""Files, DataFrames and tickers become checked, adjusted price histories."""

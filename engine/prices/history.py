@@ -1,0 +1,83 @@
+"""The checked and adjusted prices that every later stage reads."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from outsample.engine.arrays import Array, shifted
+from outsample.engine.prices import bar_times
+
+_VOLATILITY_HALF_LIFE = 20
+_LEAST_VOLATILITY = 1e-6
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something about a symbol's data that the reader of a result should know."""
+
+    symbol: str
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True)
+class History:
+    symbol: str
+    bars: pd.DataFrame  # open, high, low, close, volume and the user's columns, adjusted forward from the first bar
+    factor: Array  # adjusted price over quoted price
+    quoted: pd.DataFrame  # the source's own numbers, sorted and checked
+    in_utc: bool = False
+
+    @property
+    def times(self) -> pd.DatetimeIndex:
+        return self.bars.index
+
+    @cached_property
+    def close(self) -> Array:
+        return np.asarray(self.bars["close"])
+
+    @cached_property
+    def quoted_close(self) -> Array:
+        return np.asarray(self.quoted["close"])
+
+    @cached_property
+    def returns(self) -> Array:
+        change: Array = self.close / shifted(self.close, 1) - 1
+        return change
+
+    @cached_property
+    def volatility(self) -> Array:
+        """The trailing size of a bar's return, as known at each close."""
+        squares = pd.Series(self.returns**2)
+        recent = squares.ewm(halflife=_VOLATILITY_HALF_LIFE).mean()
+        # After a stretch of stale prices, the next ordinary move must not look enormous.
+        floor = squares.expanding().mean() / 25
+        return np.asarray(np.sqrt(np.maximum(recent, floor)).clip(lower=_LEAST_VOLATILITY))
+
+    def future_returns(self, price: str, horizon: int) -> Array:
+        """From each bar's close to `price`, `horizon` bars later. NaN where that bar is not in the data."""
+        change: Array = shifted(np.asarray(self.bars[price]), -horizon) / self.close - 1
+        return change
+
+
+@dataclass(frozen=True)
+class Prices:
+    histories: dict[str, History]  # sorted by symbol, so that the order of the input changes nothing
+    notes: tuple[Note, ...] = ()
+
+    @cached_property
+    def times(self) -> pd.DatetimeIndex:
+        """Every time at which any symbol has a bar."""
+        first, *others = (history.times for history in self.histories.values())
+        for times in others:
+            first = first if first.equals(times) else first.union(times)
+        return first
+
+    @cached_property
+    def intraday(self) -> bool:
+        return bar_times.is_intraday(self.times)
+
+    def label(self, time: pd.Timestamp) -> str:
+        return bar_times.label(time, self.intraday)

@@ -1,0 +1,97 @@
+"""The times of the bars to come, on the exchange's own sessions."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from outsample.engine.errors import InputError
+from outsample.engine.prices.bar_times import DAY, is_intraday, spacing, trades_at_weekends
+from outsample.engine.prices.history import History
+
+# Yahoo's ticker suffixes. Symbols without one are matched against these calendars in this order.
+_CALENDARS = {
+    **{"": "XNYS", "L": "XLON", "DE": "XETR", "PA": "XPAR", "T": "XTKS", "HK": "XHKG", "TO": "XTSE", "AX": "XASX"},
+    **{"SW": "XSWX", "NS": "XBOM", "SS": "XSHG", "KS": "XKRX", "SA": "BVMF", "CL": "XBOG", "MX": "XMEX", "MI": "XMIL"},
+    **{"MC": "XMAD", "ST": "XSTO", "WA": "XWAR", "AS": "XAMS", "BO": "XBOM", "SZ": "XSHG", "F": "XFRA", "SI": "XSES"},
+}
+_MATCHED_DAYS = 400
+
+
+def next_times(history: History, count: int, calendar_name: str | None) -> pd.DatetimeIndex:
+    """The `count` bars after the history's last, worked out from its past alone."""
+    times = history.times
+    gap = spacing(times)
+    if gap > 4 * DAY:
+        return _longer_bars(times, gap, count)
+    if trades_at_weekends(times) and not calendar_name:
+        return pd.date_range(times[-1], periods=count + 1, freq=gap)[1:]
+    recent = times[times >= times[-1] - _MATCHED_DAYS * DAY]
+    first, last = recent[0].normalize(), recent[-1].normalize()
+    until = last + (2 * count + 30) * DAY
+    calendar = _named(calendar_name, first, until) if calendar_name else _matching(history.symbol, recent, until)
+    zone = calendar.tz if calendar is not None and history.in_utc and is_intraday(times) else None
+    local = recent.tz_localize("UTC").tz_convert(zone).tz_localize(None) if zone else recent
+    days = pd.date_range(local[-1].normalize(), until)
+    if calendar is None:
+        weekdays = local.dayofweek.unique() if last - first > 14 * DAY else range(5)
+        days = days[days.dayofweek.isin(weekdays)]
+    else:
+        days = days[days.isin(calendar.sessions)]
+    # The latest of the fullest days shows the times of day at which bars come.
+    fullness = local.normalize().value_counts().sort_index().iloc[-10:]
+    model_day = fullness[::-1].idxmax()
+    clock = local[local.normalize() == model_day] - model_day
+    ahead = pd.DatetimeIndex(np.add.outer(days.to_numpy(), clock.to_numpy()).ravel())
+    ahead = ahead[ahead > local[-1]][:count]
+    return ahead.tz_localize(zone, nonexistent="shift_forward").tz_convert(None) if zone else ahead
+
+
+def _longer_bars(times: pd.DatetimeIndex, gap: pd.Timedelta, count: int) -> pd.DatetimeIndex:
+    last, steps = times[-1], range(1, count + 1)
+    if gap < 25 * DAY:
+        return pd.DatetimeIndex([last + round(gap / DAY) * step * DAY for step in steps])
+    months = round(gap / (30.4 * DAY))
+    ahead = pd.DatetimeIndex([last + pd.DateOffset(months=months * step) for step in steps])
+    if (times.day[-12:] < 25).any():
+        return ahead
+    month_ends = ahead + pd.offsets.MonthEnd(0)
+    return month_ends if times[-12:].is_month_end.all() else month_ends.map(pd.offsets.BMonthEnd().rollback)
+
+
+@lru_cache(maxsize=64)
+def _calendar(name: str, first: pd.Timestamp, last: pd.Timestamp) -> Any:
+    import exchange_calendars
+
+    try:
+        return exchange_calendars.get_calendar(name, start=first, end=last)
+    except (ValueError, exchange_calendars.errors.CalendarError):
+        return None  # an unknown name, or dates beyond the holidays that it has on record
+
+
+def _named(name: str, first: pd.Timestamp, last: pd.Timestamp) -> Any:
+    if (calendar := _calendar(name, first, last)) is None:
+        raise InputError(
+            f"data.calendar = {name!r} is not an exchange calendar that covers {first.date()} to {last.date()}. "
+            'Use a code such as "XNYS" or "XLON", or leave it out.'
+        )
+    return calendar
+
+
+def _matching(symbol: str, recent: pd.DatetimeIndex, until: pd.Timestamp) -> Any:
+    """The calendar whose holidays are the days that the bars skip, if there is one."""
+    days = recent.normalize().unique()
+    skipped = len(pd.bdate_range(days[0], days[-1]).difference(days))
+    if not skipped and len(days) > 120:
+        return None
+    hinted = _CALENDARS.get(symbol.partition(".")[2].upper(), "XNYS")
+    best, fewest = None, max(skipped / 2, 1)
+    for name in dict.fromkeys([hinted, *_CALENDARS.values()]):
+        if (calendar := _calendar(name, days[0], until)) is not None:
+            misses = len(calendar.sessions[calendar.sessions <= days[-1]].symmetric_difference(days))
+            if misses < fewest:
+                best, fewest = calendar, misses
+            if fewest <= 1 and best is not None:
+                break
+    return best

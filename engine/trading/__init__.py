@@ -1,0 +1,1 @@
+"""Target weights become fills, equity and performance figures."""

@@ -1,0 +1,101 @@
+"""Forecasts made elsewhere, read with the same reader as prices."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from outsample.engine.arrays import Array
+from outsample.engine.errors import InputError
+from outsample.engine.prices.bar_times import bar_times, label
+from outsample.engine.prices.columns import simplified
+from outsample.engine.prices.history import History
+from outsample.engine.prices.numbers import number_reader
+from outsample.engine.prices.quotes import dated_rows, find_date_columns, rows_by_label
+from outsample.engine.prices.sources import read_table
+from outsample.engine.prices.table import Table
+from outsample.engine.settings import Reading
+from outsample.engine.walk.table import Forecast, ForecastTable
+
+_MOST_STRAY_ORIGINS = 0.02
+
+
+def read_forecasts(path: Path, model: str | None, reading: Reading, like: ForecastTable) -> dict[str, Forecast]:
+    """The file's forecasts at the origins of `like`, with NaN where it has none."""
+    table = read_table(path, reading)
+    at = {simplified(name): column for column, name in reversed(list(enumerate(table.names)))}
+    value = next((name for name in ("forecastreturn", "forecastprice") if name in at), None)
+    if value is None or "origin" not in at:
+        # A column called Date could be the day of the forecast or the day that it is for: a one-bar leak.
+        raise InputError(
+            f"{path} needs the columns origin (the bar on whose close the forecast was made) and forecast_return or "
+            f"forecast_price. It has: {', '.join(table.names[:12]) or 'no header'}."
+        )
+    origin, clock = find_date_columns(table, at["origin"])
+    table, stamps = dated_rows(_one_model(table, at.get("model"), model), origin, clock, reading)
+    numbers = number_reader(table, [origin, at.get("target", origin)], reading.decimal)
+    values = numbers(at[value])
+    horizons = numbers(at["horizon"]) if "horizon" in at else np.ones(len(values))
+    if (wrong := ~(horizons >= 1) | (horizons % 1 != 0)).any():
+        raise table.error(int(wrong.argmax()), "the horizon must be a whole number of bars, from 1.")
+    if value == "forecastprice" and (wrong := values <= 0).any():
+        raise table.error(int(wrong.argmax()), "forecast_price must be above zero.")
+    by_symbol = rows_by_label(table, at.get("symbol", at.get("ticker")), "")
+    if len(by_symbol) == 1 and len(like.prices.histories) == 1:
+        by_symbol = dict(zip(like.prices.histories, by_symbol.values(), strict=True))
+    forecasts = {}
+    for symbol, first in like.first_origins.items():
+        if symbol not in by_symbol:
+            raise InputError(f"{path} has no forecasts for {symbol}. It needs a symbol column that names each symbol.")
+        history, rows = like.prices.histories[symbol], by_symbol[symbol]
+        times = bar_times(stamps[rows], reading.timezone, like.prices.intraday)
+        bars = _bars_of(table, rows, times, history)
+        used = (bars >= 0) & (horizons[rows] <= like.horizon) & ~np.isnan(values[rows])
+        returns = values[rows] / history.quoted_close[bars] - 1 if value == "forecastprice" else values[rows]
+        grid = np.full((len(history.times), like.horizon), np.nan)
+        cells = bars[used], horizons[rows][used].astype(int) - 1
+        grid[cells] = returns[used]
+        if (conflict := grid[cells] != returns[used]).any():
+            raise table.error(int(rows[used][conflict.argmax()]), "another row gives this origin a different forecast.")
+        _check_plausible(path, symbol, grid[first:], like)
+        forecasts[symbol] = Forecast(grid[first:])
+    return forecasts
+
+
+def _one_model(table: Table, column: int | None, model: str | None) -> Table:
+    if column is None:
+        if model is not None:
+            raise InputError(f"{table.source} has no model column to pick {model!r} from.")
+        return table
+    table = table.rows((table.text(column) != "").to_numpy())
+    rows = rows_by_label(table, column, "")
+    names = [name for name in rows if len(rows[name]) > 1 or len(rows) == 1]
+    if (model is None and len(names) > 1) or (model is not None and model not in rows):
+        raise InputError(f'{table.source} holds the models {", ".join(names[:20])}. Pick one with model = "...".')
+    return table if model is None else table.rows(np.isin(np.arange(len(table.cells)), rows[model]))
+
+
+def _bars_of(table: Table, rows: Array, times: pd.DatetimeIndex, history: History) -> Array:
+    bars: Array = history.times.get_indexer(times)
+    inside = (times >= history.times[0]) & (times <= history.times[-1])
+    if (stray := inside & (bars < 0)).sum() > _MOST_STRAY_ORIGINS * inside.sum():
+        raise table.error(
+            int(rows[stray.argmax()]),
+            f"origin {label(times[stray.argmax()])} is not a bar of {history.symbol}, nor are {stray.sum() - 1} more. "
+            "An origin is the bar on whose close the forecast was made.",
+        )
+    return bars
+
+
+def _check_plausible(path: Path, symbol: str, grid: Array, like: ForecastTable) -> None:
+    if (absent := np.isnan(grid).all(axis=0)).any():
+        origins = like.origins(symbol)
+        raise InputError(
+            f"{path} has no forecasts of {symbol} at horizon {absent.argmax() + 1} from {label(origins[0])} to "
+            f"{label(origins[-1])}. Check walk.train and walk.horizon."
+        )
+    if (size := np.nanmedian(np.abs(grid[:, 0]))) > 10:
+        raise InputError(
+            f"{path} forecasts moves of about {size:.0%} a bar for {symbol}. Returns are fractions (0.01 is 1%), and "
+            "prices are in the units quoted at the origin."
+        )

@@ -1,0 +1,109 @@
+"""Where tasks run: in single-threaded local processes, or on a Dask cluster."""
+
+import gc
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import loky
+import psutil
+
+from outsample.engine.errors import InputError
+
+WORKER_BYTES = 1_500_000_000
+_IDLE_SECONDS = 300
+_MEMORY_LIMIT_FILES = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+# Threads barely speed up networks this small, and their number would change the order of sums.
+_ENVIRONMENT = {
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
+    **dict.fromkeys(("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"), "1"),
+    "TF_CPP_MIN_LOG_LEVEL": "3",
+}
+
+
+def default_jobs() -> int:
+    """One worker a core, within the container's processor and memory limits, with room left for this process."""
+    memory = [psutil.virtual_memory().total]
+    for path in _MEMORY_LIMIT_FILES:
+        with suppress(OSError, ValueError):
+            memory.append(int(path.read_text()))
+    return int(max(1, min(loky.cpu_count(), min(memory) // WORKER_BYTES - 1)))
+
+
+def _start_worker(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    gc.set_threshold(100_000)  # importing TensorFlow otherwise spends a quarter of its time collecting
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+
+
+def _exit_with(parent: int) -> None:
+    """A parent that is killed outright cannot stop its workers, so they watch it."""
+    with suppress(psutil.Error):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    os._exit(1)
+
+
+class _LocalPool:
+    """Workers outlive a run, so that the next call in a notebook finds TensorFlow loaded and networks compiled."""
+
+    executor: Any = None
+    size = 0
+
+    def get(self, least: int, most: int) -> Executor:
+        if not least <= self.size <= most:
+            self.stop()
+            self.executor = loky.ProcessPoolExecutor(
+                least, timeout=_IDLE_SECONDS, initializer=_start_worker, initargs=(os.getpid(),), env=_ENVIRONMENT
+            )
+            self.size = least
+        executor: Executor = self.executor
+        return executor
+
+    def stop(self) -> None:
+        if self.executor is not None:
+            self.executor.shutdown(kill_workers=True)
+        self.executor, self.size = None, 0
+
+
+_POOL = _LocalPool()
+stop_workers = _POOL.stop
+
+
+@contextmanager
+def local_workers(wanted: int, jobs: int) -> Iterator[tuple[Executor, int]]:
+    try:
+        yield _POOL.get(min(wanted, jobs), jobs), _POOL.size
+    except BaseException as error:
+        _POOL.stop()
+        if isinstance(error, BrokenExecutor):
+            raise InputError(
+                "A worker process died, most likely for lack of memory. Run again with fewer --jobs; "
+                "finished fits are kept."
+            ) from error
+        raise
+
+
+@contextmanager
+def cluster_workers(address: str) -> Iterator[tuple[Executor, int]]:
+    try:
+        import distributed
+    except ImportError as error:
+        raise InputError("--scheduler needs Dask. Install Outsample with its [cluster] extra.") from error
+    try:
+        client = distributed.Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=60)
+            yield client.get_executor(pure=False), sum(client.nthreads().values())
+        except (TimeoutError, distributed.KilledWorker) as error:
+            raise InputError(f"The cluster at {address} could not do the work: {error}") from error

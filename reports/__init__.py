@@ -1,0 +1,1 @@
+"""Finished results become HTML. Nothing here computes a statistic."""

@@ -1,0 +1,1 @@
+"""Forecasters, and the rules that turn forecasts into positions."""

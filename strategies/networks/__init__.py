@@ -1,0 +1,1 @@
+"""LSTM networks: one builder, one trainer, two kernels."""
