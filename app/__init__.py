@@ -1,0 +1,40 @@
+"""Outsample: would this forecast have made money, or does it only look good?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from outsample.engine.errors import InputError, LeakError, OutsampleError
+
+if TYPE_CHECKING:
+    from outsample.api import audit, forecast, run
+    from outsample.regression.check import check
+    from outsample.regression.folders import compare
+    from outsample.regression.save import save
+    from outsample.result import Result
+    from outsample.scenario import Scenario
+
+# Loaded on first use, so that `outsample --help` does not wait for pandas.
+_MODULES = {
+    **dict.fromkeys(("audit", "forecast", "run"), "api"),
+    **{"check": "regression.check", "compare": "regression.folders", "save": "regression.save"},
+    **{"Result": "result", "Scenario": "scenario"},
+}
+__all__ = [
+    "InputError",
+    "LeakError",
+    "OutsampleError",
+    "Result",
+    "Scenario",
+    "audit",
+    "check",
+    "compare",
+    "forecast",
+    "run",
+    "save",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'outsample' has no attribute {name!r}")
+    return getattr(import_module(f"outsample.{_MODULES[name]}"), name)

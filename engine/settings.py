@@ -27,6 +27,13 @@ def _iso_date(value: Any) -> Any:
     return value.date() if isinstance(value, datetime) else value
 
 
+def _known_rule(value: Any) -> Any:
+    if not (callable(value) or value in RULES or ".py:" in str(value)):
+        raise ValueError(f'expected one of {", ".join(RULES)}, or "file.py:function"')
+    return value
+
+
+RULES = ("long_flat", "long_short", "proportional", "rank")
 OneOrMore = BeforeValidator(_listed)
 Count = Annotated[int, Field(ge=1), BeforeValidator(_not_a_flag)]
 Day = Annotated[date, BeforeValidator(_iso_date)]
@@ -80,7 +87,7 @@ class WalkSettings(Settings):
 
 
 class TradingSettings(Settings):
-    rule: str = "long_flat"
+    rule: Annotated[Any, BeforeValidator(_known_rule)] = "long_flat"
     fill: Fill = "auto"
     fee_bps: BasisPoints = 1
     slippage_bps: BasisPoints = 2

@@ -13,7 +13,7 @@ from outsample.engine.errors import InputError
 from outsample.engine.files import digest
 from outsample.engine.user_errors import blamed_on
 from outsample.engine.versions import code_digest, library_versions, processor
-from outsample.engine.walk.protocol import Forecaster, Inputs
+from outsample.engine.walk.protocol import Feature, Forecaster, Inputs
 from outsample.strategies.networks.forecaster import WARM_UP_WINDOWS, KerasModel, Network
 from outsample.strategies.own_forecaster import OwnForecaster
 from outsample.strategies.regressor import Regressor, Ridge
@@ -26,11 +26,15 @@ def model_code_digest() -> str:
     return code_digest(Path(walk.__file__).parent, Path(__file__).parent)
 
 
-def make_forecaster(settings: LearnerSettings) -> Forecaster:
-    features = tuple(
+def load_features(settings: LearnerSettings) -> tuple[Feature, ...]:
+    return tuple(
         load_function(feature) if isinstance(feature, str) and ".py:" in feature else feature
         for feature in settings.features
     )
+
+
+def make_forecaster(settings: LearnerSettings) -> Forecaster:
+    features = load_features(settings)
     inputs = Inputs(settings.lookback, settings.target, settings.scaler, features, settings.pooled, settings.seeds)
     # Features count by their values, which are in every key already.
     described = settings.model_dump(exclude={"name", "features", "factory", "model"})

@@ -38,5 +38,7 @@ class OwnForecaster(Learner):
             # A copy, so that nothing it keeps from one batch can reach another.
             labels = np.asarray(copy.deepcopy(forecaster).predict(windows), dtype=float)
         if labels.size != len(windows) * outputs or labels.shape[:1] != (len(windows),):
-            raise InputError(f"predict must return {len(windows)} rows of {outputs}, but returned shape {labels.shape}.")
+            raise InputError(
+                f"predict must return {len(windows)} rows of {outputs}, but returned shape {labels.shape}."
+            )
         return labels.reshape(len(windows), outputs)

@@ -67,7 +67,9 @@ class _UsersRule:
         self.name = f"Rule {getattr(function, '__name__', type(function).__name__)}"
 
     def __call__(self, signals: Signals) -> Array:
-        forecasts = pd.DataFrame(signals.forecasts, signals.closes.index[-len(signals.forecasts) :], signals.closes.columns)
+        forecasts = pd.DataFrame(
+            signals.forecasts, signals.closes.index[-len(signals.forecasts) :], signals.closes.columns
+        )
         earlier = len(signals.closes) - len(forecasts)
 
         def weights(rows: int) -> Array:

@@ -1,5 +1,6 @@
 """The checked and adjusted prices that every later stage reads."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -55,6 +56,20 @@ class History:
         # After a stretch of stale prices, the next ordinary move must not look enormous.
         floor = squares.expanding().mean() / 25
         return np.asarray(np.sqrt(np.maximum(recent, floor)).clip(lower=_LEAST_VOLATILITY))
+
+    @property
+    def bar_hashes(self) -> Array:
+        """A number for each bar that changes with its date or any of its quotes. Our own, so it never varies."""
+        bits = np.nan_to_num(self.quoted.to_numpy(dtype=float), nan=-1).view(np.uint64)
+        hashes: Array = self.times.as_unit("us").asi8.astype(np.uint64)
+        for column in bits.T:
+            hashes = (hashes ^ column) * np.uint64(0x9E3779B97F4A7C15)
+            hashes ^= hashes >> np.uint64(32)
+        return hashes
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.bar_hashes.tobytes()).hexdigest()[:16]
 
     def future_returns(self, price: str, horizon: int) -> Array:
         """From each bar's close to `price`, `horizon` bars later. NaN where that bar is not in the data."""

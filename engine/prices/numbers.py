@@ -30,7 +30,9 @@ def _forms(point: str, group: str) -> tuple[str, str]:
     point, group = re.escape(point), re.escape(group)
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}})"
     valid = rf"[-+]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?"
-    telling = rf"{point}(?:\d{{1,2}}|\d{{4,}})(?:\D*$|[eE])|(?:^[-+]?0?|\d{{4}}|{group}\d{{3}}){point}\d|{group}\d+{group}"
+    telling = (
+        rf"{point}(?:\d{{1,2}}|\d{{4,}})(?:\D*$|[eE])|(?:^[-+]?0?|\d{{4}}|{group}\d{{3}}){point}\d|{group}\d+{group}"
+    )
     return valid, telling
 
 

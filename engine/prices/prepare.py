@@ -18,7 +18,7 @@ from outsample.engine.settings import DataSettings
 _RANGE = ("open", "high", "low")
 
 
-def prepare_prices(all_quotes: list[Quotes], settings: DataSettings) -> Prices:
+def prepare_prices(all_quotes: list[Quotes], settings: DataSettings, same_interval: bool = True) -> Prices:
     limits.refuse_above(len(all_quotes), limits.SYMBOLS, "Symbols")
     limits.refuse_above(sum(len(quotes.frame) for quotes in all_quotes), limits.BARS, "Bars")
     histories: dict[str, History] = {}
@@ -35,7 +35,8 @@ def prepare_prices(all_quotes: list[Quotes], settings: DataSettings) -> Prices:
             f"{all_quotes[0].source} has no closing prices between data.start and data.end. "
             f"Its rows run from {label(times.min())} to {label(times.max())}."
         )
-    _check_intervals(histories, settings)
+    if same_interval:
+        _check_intervals(histories, settings)
     return Prices(histories, tuple(notes))
 
 

@@ -186,9 +186,9 @@ def _fields_by_symbol(
 
 
 def _is_numeric(table: Table, column: int) -> bool:
-    return columns.role_of(table.names[column]) not in {"date", "time"} and _mostly(table, column, looks_like_number) | (
-        not _peek(table, column)
-    )
+    return columns.role_of(table.names[column]) not in {"date", "time"} and _mostly(
+        table, column, looks_like_number
+    ) | (not _peek(table, column))
 
 
 def _read_fields(table: Table, fields: dict[int, str], numbers: Callable[[int], Array]) -> dict[str, Array]:

@@ -105,7 +105,9 @@ def _read_text(path: Path) -> str:
 
 
 def _no_table(source: object) -> InputError:
-    return InputError(f"{source} holds no table of dates and numbers. It needs at least a date and a value in each row.")
+    return InputError(
+        f"{source} holds no table of dates and numbers. It needs at least a date and a value in each row."
+    )
 
 
 def _split(lines: list[str], delimiter: str) -> list[list[str]]:
@@ -155,7 +157,7 @@ def _mend_ragged(ragged: dict[int, str], delimiter: str, width: int, source: str
         if len(line.strip().splitlines()) > 1:
             raise InputError(f"{source}, row {number}: a quote is opened and not closed on this row.")
         row = _split([line], delimiter)[0]
-        starts_with_date = bool(re.match(r'\W*\d+[-/.]\w+[-/.]\d', line))
+        starts_with_date = bool(re.match(r"\W*\d+[-/.]\w+[-/.]\d", line))
         if not (starts_with_date or (any(map(looks_like_date, row)) and sum(map(is_value, row)) > 1)):
             if sum(map(is_value, row)) > 1 and is_value(row[0]):
                 raise InputError(f"{source}, row {number}: {len(row)} cells where other rows have {width}.")
@@ -185,7 +187,9 @@ def _workbook_table(path: Path, sheet: str | None) -> Table:
     if len(tables) > 1:
         tables = {name: table for name, table in tables.items() if len(table.cells) > 2} or tables
     if len(tables) > 1:
-        raise InputError(f'{path} has tables on the sheets {", ".join(tables)}. Choose with sheet = "..." under [data].')
+        raise InputError(
+            f'{path} has tables on the sheets {", ".join(tables)}. Choose with sheet = "..." under [data].'
+        )
     if not tables:
         raise _no_table(path)
     return next(iter(tables.values()))

@@ -69,7 +69,9 @@ def _with_retries(ticker: str, start: date, end: date, interval: str) -> pd.Data
         except exceptions.YFTzMissingError as error:
             raise _unknown(ticker) from error
         except exceptions.YFPricesMissingError as error:
-            raise (_unknown(ticker) if "No data found" in str(error) else _empty(ticker, start, end, interval)) from error
+            raise (
+                _unknown(ticker) if "No data found" in str(error) else _empty(ticker, start, end, interval)
+            ) from error
         except Exception as error:
             if getattr(getattr(error, "response", None), "status_code", None) == 404:
                 raise _unknown(ticker) from error

@@ -20,7 +20,9 @@ from outsample.engine.walk.table import Forecast, ForecastTable
 _MOST_STRAY_ORIGINS = 0.02
 
 
-def read_forecasts(path: Path, model: str | None, reading: Reading, like: ForecastTable) -> dict[str, Forecast]:
+def read_forecasts(
+    path: Path, model: str | None, reading: Reading, like: ForecastTable, traded_horizon: int
+) -> dict[str, Forecast]:
     """The file's forecasts at the origins of `like`, with NaN where it has none."""
     table = read_table(path, reading)
     at = {simplified(name): column for column, name in reversed(list(enumerate(table.names)))}
@@ -57,7 +59,7 @@ def read_forecasts(path: Path, model: str | None, reading: Reading, like: Foreca
         grid[cells] = returns[used]
         if (conflict := grid[cells] != returns[used]).any():
             raise table.error(int(rows[used][conflict.argmax()]), "another row gives this origin a different forecast.")
-        _check_plausible(path, symbol, grid[first:], like)
+        _check_plausible(path, symbol, grid[first:, traded_horizon - 1], like.origins(symbol), traded_horizon)
         forecasts[symbol] = Forecast(grid[first:])
     return forecasts
 
@@ -87,14 +89,13 @@ def _bars_of(table: Table, rows: Array, times: pd.DatetimeIndex, history: Histor
     return bars
 
 
-def _check_plausible(path: Path, symbol: str, grid: Array, like: ForecastTable) -> None:
-    if (absent := np.isnan(grid).all(axis=0)).any():
-        origins = like.origins(symbol)
+def _check_plausible(path: Path, symbol: str, returns: Array, origins: pd.DatetimeIndex, horizon: int) -> None:
+    if np.isnan(returns[:-1] if len(returns) > 1 else returns).all():
         raise InputError(
-            f"{path} has no forecasts of {symbol} at horizon {absent.argmax() + 1} from {label(origins[0])} to "
-            f"{label(origins[-1])}. Check walk.train and walk.horizon."
+            f"{path} has no forecasts of {symbol} at horizon {horizon} from {label(origins[0])} to "
+            f"{label(origins[-1])}. Check walk.train and trading.horizon."
         )
-    if (size := np.nanmedian(np.abs(grid[:, 0]))) > 10:
+    if (size := np.nanmedian(np.abs(returns))) > 10:
         raise InputError(
             f"{path} forecasts moves of about {size:.0%} a bar for {symbol}. Returns are fractions (0.01 is 1%), and "
             "prices are in the units quoted at the origin."

@@ -52,6 +52,10 @@ class Walked:
     fits_trained: int = 0
     fits_reused: int = 0
 
+    @property
+    def network_names(self) -> set[str]:
+        return {training.model for training in self.trainings}
+
 
 @dataclass(frozen=True)
 class Walk:

@@ -47,7 +47,9 @@ def build(shape: Architecture, kernel: str, batch: int | None, training: bool, w
             flow = keras.layers.Dropout(rate)(flow)
     attention = None
     if shape.attention:
-        context, attention = keras.layers.AdditiveAttention(name="attention")([flow, flow], return_attention_scores=True)
+        context, attention = keras.layers.AdditiveAttention(name="attention")(
+            [flow, flow], return_attention_scores=True
+        )
         flow = keras.layers.Flatten()(keras.layers.Multiply()([flow, context]))
         flow = keras.layers.BatchNormalization(name="normalise")(keras.layers.Dropout(_ATTENTION_DROPOUT)(flow))
     for layer, units in enumerate(shape.dense):

@@ -63,7 +63,12 @@ class Epoch:
                 tape.watch(state.weights)
                 error, size, others = self._loss(state.weights, state.others, rows, ends, count, index, TRAINING)
                 loss = error / tf.maximum(size, 1)
-            return index + 1, _adam(state, tape.gradient(loss, state.weights), rate, others), total + error, labels + size
+            return (
+                index + 1,
+                _adam(state, tape.gradient(loss, state.weights), rate, others),
+                total + error,
+                labels + size,
+            )
 
         def validate(index: Any, others: Any, total: Any, labels: Any) -> Any:
             error, size, others = self._loss(

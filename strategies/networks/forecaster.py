@@ -27,7 +27,9 @@ class Network(Learner):
     def _shape(self, fit: Fit) -> "Architecture":
         from outsample.strategies.networks.builder import Architecture
 
-        return Architecture.of(self.settings, len(fit.state["lstm_0/lstm_cell/kernel"]), len(fit.state["forecast/bias"]))
+        return Architecture.of(
+            self.settings, len(fit.state["lstm_0/lstm_cell/kernel"]), len(fit.state["forecast/bias"])
+        )
 
     def fit(self, past: Past, seed: int, previous: Fit | None) -> Fit:
         from outsample.strategies.networks import inference, trainer

@@ -37,7 +37,10 @@ def train(settings: NetworkSettings, past: Past, seed: int, previous: Fit | None
 
     def run(state: State, ends: Array, rate: float) -> tuple[State, float, float]:
         filled = np.zeros(capacity, np.int32)
-        filled[: len(ends)], filled[len(ends) : len(ends) + settings.batch_size] = ends, np.resize(ends, settings.batch_size)
+        filled[: len(ends)], filled[len(ends) : len(ends) + settings.batch_size] = (
+            ends,
+            np.resize(ends, settings.batch_size),
+        )
         state, losses = epoch.run(state, rows, filled, np.int32(len(ends)), np.float32(rate))
         loss, watched = losses.numpy().tolist()
         refuse_diverged(loss + watched)

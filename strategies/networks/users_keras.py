@@ -66,7 +66,9 @@ def train(model: Any, settings: TrainedSettings, past: Past, previous: Fit | Non
     curves = np.column_stack([losses, history.history.get("val_loss", unknown), unknown])
     kept = callbacks[-1].best_epoch + 1 if settings.validation else len(losses)
     weights = {str(number): values for number, values in enumerate(model.get_weights())}
-    return Fit(weights | {"features": np.array(past.features.shape[1])}, {"curves": curves, "kept_epoch": np.array(kept)})
+    return Fit(
+        weights | {"features": np.array(past.features.shape[1])}, {"curves": curves, "kept_epoch": np.array(kept)}
+    )
 
 
 def predict(model: Any, windows: Array) -> Array:

@@ -1,0 +1,26 @@
+"""The command line. Heavy modules are imported inside commands, so that help and scenario errors come at once."""
+
+import gc
+import os
+import sys
+
+from outsample.engine.errors import OutsampleError
+
+
+def main() -> None:
+    gc.set_threshold(100_000)  # large imports otherwise spend a quarter of their time collecting
+    # Cores are for workers. Threads here would only compete with them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    from outsample.cli.commands import app
+    from outsample.cli.terminal import print_error
+
+    try:
+        app(prog_name="outsample")
+    except OutsampleError as error:
+        print_error(str(error))
+        sys.exit(error.exit_status)
+    finally:
+        if workers := sys.modules.get("outsample.engine.walk.workers"):
+            workers.stop_workers()
+        gc.freeze()  # or the interpreter walks every object once more on its way out

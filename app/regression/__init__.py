@@ -1,0 +1,1 @@
+"""Saved scenarios as regression tests."""

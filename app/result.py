@@ -1,0 +1,160 @@
+"""What `outsample.run` returns, and the output folder that it writes."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from outsample.csv_files import csv_bytes
+from outsample.engine.errors import InputError
+from outsample.engine.files import file_name, json_text, staged_folder
+from outsample.engine.findings import Findings
+from outsample.engine.walk.walk import Training
+from outsample.reports.page import notebook_frame
+from outsample.reports.report import report_page
+from outsample.scenario import Scenario
+from outsample.strategies.settings import FileSettings
+
+_TABLES = {
+    **{f"{name}.csv": name for name in ("forecasts", "orders", "losses")},
+    "seeds.csv": "seed_forecasts",
+}
+_LOSS_COLUMNS = ["model", "symbol", "origin", "seed", "epoch", "loss", "validation_loss", "learning_rate", "kept"]
+_ORDER_COLUMNS = ["size", "price", "fee", "slippage", "target"]
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    findings: Findings
+    scenario: Scenario
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """Equal to results.json."""
+        return self.findings.summary
+
+    @cached_property
+    def forecasts(self) -> pd.DataFrame:
+        return self.findings.table.frame()
+
+    @cached_property
+    def seed_forecasts(self) -> pd.DataFrame:
+        return self.findings.table.seed_frame()
+
+    @cached_property
+    def equity(self) -> pd.DataFrame:
+        """Each portfolio's value at each close."""
+        return self.findings.equity
+
+    @cached_property
+    def orders(self) -> pd.DataFrame:
+        """Every fill, in the units quoted on its day. `target` is the weight that the order aimed for."""
+        market, portfolios = self.findings.evaluation.desk.market, self.findings.evaluation.portfolios
+        fills = [portfolio.orders for portfolio in portfolios.values()]
+        joined = {key: np.concatenate([orders[key] for orders in fills]) for key in fills[0]}
+        labels = {
+            "model": pd.array(list(portfolios), dtype="str").repeat([len(orders["bar"]) for orders in fills]),
+            "symbol": pd.array(market.symbols, dtype="str").take(joined["column"]),
+            "date": market.times[joined["bar"]],
+            "side": pd.array(["sell", "buy"], dtype="str").take(joined["is_buy"].astype(int)),
+        }
+        return pd.DataFrame(labels | {key: joined[key] for key in _ORDER_COLUMNS})
+
+    @cached_property
+    def losses(self) -> pd.DataFrame:
+        """The loss curve of every fit of every network. `kept` is 1 at the epoch whose weights were used."""
+        fits = [(one, seed, fit) for one in self.findings.walked.trainings for seed, fit in enumerate(one.diagnostics)]
+        if not fits:
+            return pd.DataFrame(columns=_LOSS_COLUMNS)
+        lengths = [len(fit["curves"]) for _, _, fit in fits]
+        labels = pd.DataFrame([(one.model, one.symbol, one.origin, seed) for one, seed, _ in fits])
+        epochs = np.concatenate([np.arange(1, length + 1) for length in lengths])
+        kept = epochs == np.repeat([fit["kept_epoch"] for _, _, fit in fits], lengths)
+        curves = np.concatenate([fit["curves"] for _, _, fit in fits]).T
+        columns = [*(labels[key].repeat(lengths).array for key in labels), epochs, *curves, kept.astype(int)]
+        return pd.DataFrame(dict(zip(_LOSS_COLUMNS, columns, strict=True)))
+
+    def portfolio(self, model: str) -> Any:
+        """The vectorbt portfolio behind a model. It has fees and slippage, but no borrow cost, interest or ruin."""
+        return self.findings.evaluation.portfolios[model].vectorbt
+
+    def html(self) -> str:
+        return report_page(self.findings)
+
+    def write(self, folder: str | Path, tensorboard: bool = False) -> Path:
+        """Write the output folder, and give the report's path. A failure leaves earlier output as it was."""
+        folder, intraday = Path(folder), self.findings.table.prices.intraday
+        check_output_folder(folder, self.scenario)
+        stale = set(folder.glob("networks/*/*.keras")) | set(folder.glob("networks/*/*.scaler.json"))
+        with staged_folder(folder) as stage:
+            (stage / "report.html").write_text(self.html(), encoding="utf-8")
+            (stage / "results.json").write_text(json_text(self.summary), encoding="utf-8")
+            (stage / "equity.csv").write_bytes(csv_bytes(self.equity.reset_index(allow_duplicates=True), intraday))
+            for name, attribute in _TABLES.items():
+                (stage / name).write_bytes(csv_bytes(getattr(self, attribute), intraday))
+            self._write_networks(stage / "networks")
+            if tensorboard:
+                _write_tensorboard(self.findings.walked.trainings, stage / "tensorboard")
+            stale -= {folder / path.relative_to(stage) for path in stage.rglob("*")}
+        _remove_earlier_networks(stale)
+        return folder / "report.html"
+
+    def _write_networks(self, folder: Path) -> None:
+        for network in self.findings.walked.networks:
+            own = folder / file_name(network.model)
+            own.mkdir(parents=True, exist_ok=True)
+            scalers = {symbol: vars(scaling) for symbol, scaling in network.scalings.items()}
+            (own / f"{file_name(network.symbol)}.keras").write_bytes(network.keras_file)
+            text = json_text({"format": 1, **network.description, "symbols": scalers})
+            (own / f"{file_name(network.symbol)}.scaler.json").write_text(text, encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        return notebook_frame(self.html())
+
+    def __repr__(self) -> str:
+        lines = [f"{name}: {m['verdict']}. {m['reason']}" for name, m in self.summary["models"].items() if m["verdict"]]
+        return "\n".join([f"<Result of {self.summary['name']}>", *lines])
+
+
+def check_output_folder(folder: Path, scenario: Scenario) -> None:
+    if blocker := next((path for path in (folder, *folder.parents) if path.is_file()), None):
+        raise InputError(f"Cannot write to {folder}: {blocker} is a file. Choose another --out.")
+    inputs = [*scenario.data.files, *(model.path for model in scenario.candidates if isinstance(model, FileSettings))]
+    outputs = {(folder / name).resolve() for name in (*_TABLES, "equity.csv")}
+    if clash := next((path for path in inputs if Path(path).resolve() in outputs), None):
+        raise InputError(f"Writing to {folder} would overwrite {clash}, which this run reads. Choose another --out.")
+
+
+def _remove_earlier_networks(paths: set[Path]) -> None:
+    """Only a network with its scaler beside it is one of ours."""
+    for scaler in [path for path in paths if path.name.endswith(".scaler.json")]:
+        scaler.with_name(scaler.name.removesuffix("scaler.json") + "keras").unlink(missing_ok=True)
+        scaler.unlink()
+        with suppress(OSError):
+            scaler.parent.rmdir()
+
+
+def check_tensorboard() -> None:
+    from importlib.util import find_spec
+
+    if find_spec("tensorboard") is None:
+        raise InputError("TensorBoard logs need TensorBoard. Install Outsample with its [tensorboard] extra.")
+
+
+def _write_tensorboard(trainings: list[Training], folder: Path) -> None:
+    check_tensorboard()
+    from tensorboard.summary import Writer
+
+    for one in trainings:
+        for seed, fit in enumerate(one.diagnostics):
+            run = f"{one.origin:%Y-%m-%dT%H%M%S}-seed{seed}"
+            writer = Writer(str(folder / file_name(one.model) / file_name(one.symbol) / run))
+            for epoch, values in enumerate(fit["curves"], 1):
+                for tag, value in zip(_LOSS_COLUMNS[5:8], values, strict=True):
+                    if not np.isnan(value):
+                        writer.add_scalar(tag, value, epoch)
+            writer.close()

@@ -1,0 +1,56 @@
+"""Whether a portfolio earned more than its passive exposure explains."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from outsample.engine.arrays import Array
+from outsample.engine.evidence.inference import LEVEL, mean_error, newey_west_lags, t_test
+from outsample.engine.trading.figures import FLAT
+
+_DRAWS = 2_000
+_MOST_BLOCKS = 500
+
+
+def _regression(moments: Array) -> tuple[Array, Array, Array]:
+    """Alpha, beta and the residuals' spread, from the means of x, y, xx, xy and yy along the last axis."""
+    x, y, xx, xy, yy = np.moveaxis(moments, -1, 0)
+    variance, covariance = xx - x * x, xy - x * y
+    beta = covariance / np.where(variance > FLAT**2, variance, np.inf)
+    return y - beta * x, beta, np.sqrt(np.maximum(yy - y * y - beta * covariance, 0))
+
+
+def _bootstrap_means(columns: Array, block: int) -> Array:
+    """Column means under a circular block bootstrap. Running sums make a draw cost one lookup a block."""
+    count = len(columns)
+    running = np.vstack([np.zeros(columns.shape[1]), np.vstack([columns, columns[:block]]).cumsum(axis=0)])
+    sums = running[block : block + count] - running[:count]
+    # RandomState's stream is frozen, so that saved scenarios replay under any NumPy.
+    starts = np.random.RandomState(0).randint(count, size=(max(count // block, 1), _DRAWS))
+    means: Array = sums.take(starts, axis=0).mean(axis=0) / block
+    return means
+
+
+def alpha_evidence(excess: Array, passive: Array, bars_per_year: float, horizon: int) -> dict[str, Any]:
+    """Alpha is a year's worth. Each interval's ends are one-sided 95% bounds."""
+    count, x, y = len(excess), passive, excess
+    columns = np.column_stack([x, y, x * x, x * y, y * y])
+    alpha, beta, _ = map(float, _regression(columns.mean(axis=0)))
+    residuals = y - alpha - beta * x
+    nothing = [math.nan, math.nan]
+    evidence = {"alpha": alpha * bars_per_year, "beta": beta, "is_passive": bool(residuals.std() < 1e3 * FLAT)}
+    if evidence["is_passive"] or count < 10:
+        undefined = dict.fromkeys(("information_ratio", "p_value"), math.nan)
+        return evidence | undefined | {"alpha_interval": nothing, "information_ratio_interval": nothing}
+    lags = newey_west_lags(count, horizon)
+    leverage = 1 - x.mean() * (x - x.mean()) / x.var() if x.var() > FLAT**2 else 1
+    block = min(max(lags, count // _MOST_BLOCKS), count // 2)
+    alphas, _, spreads = _regression(_bootstrap_means(columns, block))
+    ratios = alphas / np.maximum(spreads, 1e-3 * residuals.std()) * math.sqrt(bars_per_year)
+    return evidence | {
+        "alpha_interval": np.quantile(alphas * bars_per_year, [LEVEL, 1 - LEVEL]),
+        "information_ratio": alpha / residuals.std() * math.sqrt(bars_per_year),
+        "information_ratio_interval": np.quantile(ratios, [LEVEL, 1 - LEVEL]),
+        "p_value": t_test(alpha, mean_error(residuals * leverage, lags), count).p_value,
+    }

@@ -1,0 +1,78 @@
+"""How much of a track record could be luck, or the product of searching. Sharpe ratios here are per bar."""
+
+import itertools
+import math
+
+import numpy as np
+from scipy import special
+
+from outsample.engine.arrays import Array, mean
+from outsample.engine.evidence.inference import normal_quantile
+from outsample.engine.trading.figures import FLAT
+
+_OVERFITTING_BLOCKS = 16
+
+
+def _sharpe_variance(sharpe: float, skew: float, kurtosis: float) -> float:
+    return max(1 - skew * sharpe + (kurtosis - 1) / 4 * sharpe**2, FLAT)
+
+
+def probabilistic_sharpe(sharpe: float, bars: int, skew: float, kurtosis: float, against: float = 0) -> float:
+    """Bailey and López de Prado (2012). Kurtosis is raw: 3 for a normal distribution."""
+    return float(special.ndtr((sharpe - against) * math.sqrt((bars - 1) / _sharpe_variance(sharpe, skew, kurtosis))))
+
+
+def minimum_track_record(sharpe: float, skew: float, kurtosis: float, against: float = 0) -> float:
+    """The bars needed to show, at 95%, that the true Sharpe is above `against`."""
+    if not sharpe > against:
+        return math.nan
+    return 1 + _sharpe_variance(sharpe, skew, kurtosis) * (normal_quantile(0.95) / (sharpe - against)) ** 2
+
+
+def best_sharpe_by_luck(trials: int, variance: float) -> float:
+    """What the deflated Sharpe (Bailey and López de Prado, 2014) has to beat."""
+    if trials < 2:
+        return 0
+    first, second = normal_quantile(1 - 1 / trials), normal_quantile(1 - 1 / (trials * math.e))
+    return math.sqrt(variance) * ((1 - np.euler_gamma) * first + np.euler_gamma * second)
+
+
+def sharpe_evidence(excess: Array, bars_per_year: float, trial_sharpes: list[float]) -> dict[str, float]:
+    """`trial_sharpes` are annual, one for each trial, this one included."""
+    if len(excess) < 3 or excess.std() <= FLAT:
+        return dict.fromkeys(("probabilistic_sharpe", "deflated_sharpe", "minimum_track_record_years"), math.nan)
+    standard = (excess - excess.mean()) / excess.std()
+    sharpe, skew, kurtosis = excess.mean() / excess.std(ddof=1), mean(standard**3), mean(standard**4)
+    known = [value for value in trial_sharpes if math.isfinite(value)]
+    # A few similar trials vary less than chance alone would make them.
+    variance = max(float(np.var(known, ddof=1)) / bars_per_year if len(known) > 1 else 0, 1 / len(excess))
+    luck = best_sharpe_by_luck(len(trial_sharpes), variance)
+    return {
+        "probabilistic_sharpe": probabilistic_sharpe(sharpe, len(excess), skew, kurtosis),
+        "deflated_sharpe": probabilistic_sharpe(sharpe, len(excess), skew, kurtosis, luck),
+        "minimum_track_record_years": minimum_track_record(sharpe, skew, kurtosis) / bars_per_year,
+    }
+
+
+def timing_rank(positions: Array, returns: Array) -> float:
+    """The share of circular shifts of the positions that earn less. Shifts keep exposure and turnover as they are."""
+    spectrum = (np.conj(np.fft.rfft(positions, axis=0)) * np.fft.rfft(returns, axis=0)).sum(axis=1)
+    earned = np.fft.irfft(spectrum, len(positions))
+    if np.ptp(earned) < 1e-9:
+        return math.nan
+    return mean((earned[1:] < earned[0] - 1e-12) + 0.5 * (np.abs(earned[1:] - earned[0]) <= 1e-12))
+
+
+def overfitting_probability(excess: Array) -> float:
+    """How often the best candidate (a column) on half of the history is below the median on the other half."""
+    if excess.shape[1] < 2 or len(excess) < 4 * _OVERFITTING_BLOCKS:
+        return math.nan
+    blocks = np.array_split(excess, _OVERFITTING_BLOCKS)
+    first, second = (np.array([(block**power).mean(axis=0) for block in blocks]) for power in (1, 2))
+    halves = np.array(list(itertools.combinations(range(_OVERFITTING_BLOCKS), _OVERFITTING_BLOCKS // 2)))
+    means, squares = first[halves].mean(axis=1), second[halves].mean(axis=1)
+    inside = means / np.sqrt(np.maximum(squares - means**2, FLAT**2))
+    outside = inside[::-1]  # combinations come in the reverse order of their complements
+    chosen = outside[np.arange(len(halves)), inside.argmax(axis=1)][:, None]
+    balance = (outside > chosen).sum(axis=1) - (outside < chosen).sum(axis=1)
+    return mean((balance > 0) + 0.5 * (balance == 0))
