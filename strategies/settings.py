@@ -18,7 +18,8 @@ _TUTORIAL = {"target": "price", "scaler": "minmax", "epochs": 100, "validation":
 PRESETS: dict[str, dict[str, Any]] = {
     "lstm": {
         **{"units": 8, "lookback": 16, "target": "scaled_return", "seeds": 3, "loss_on": "every_bar"},
-        **{"epochs": 200, "batch_size": 32, "learning_rate": 0.01, "validation": 0.2, "patience": 40},
+        **{"epochs": 200, "batch_size": 32, "learning_rate": 0.03, "validation": 0.2, "patience": 20},
+        "weight_decay": 0.5,
     },
     "attention_lstm": {
         **_TUTORIAL,
@@ -99,6 +100,7 @@ class NetworkSettings(TrainedSettings):
     plateau_patience: Count = 5
     decay: Factor = 1
     decay_every: Count = 20
+    weight_decay: Annotated[float, Field(ge=0, le=10)] = 0
     kernel: Literal["auto", "fused", "xla", "keras"] = "auto"
 
     @model_validator(mode="after")

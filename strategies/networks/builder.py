@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from outsample.engine.arrays import Array
-from outsample.strategies.networks.layers import lstm_layer
+from outsample.strategies.networks.layers import dropout_layer, lstm_layer, self_attention_layer
 from outsample.strategies.networks.runtime import keras
 from outsample.strategies.settings import NetworkSettings
 
@@ -44,14 +44,14 @@ def build(shape: Architecture, kernel: str, batch: int | None, training: bool, w
         options = {"return_sequences": keeps_bars or layer < len(shape.units) - 1, "name": f"lstm_{layer}"}
         flow = lstm_layer(units, kernel, stateful=shape.stateful and training, **options)(flow)
         if rate:
-            flow = keras.layers.Dropout(rate)(flow)
+            flow = dropout_layer(rate, kernel)(flow)
     attention = None
     if shape.attention:
-        context, attention = keras.layers.AdditiveAttention(name="attention")(
+        context, attention = self_attention_layer(kernel)(
             [flow, flow], return_attention_scores=True
         )
         flow = keras.layers.Flatten()(keras.layers.Multiply()([flow, context]))
-        flow = keras.layers.BatchNormalization(name="normalise")(keras.layers.Dropout(_ATTENTION_DROPOUT)(flow))
+        flow = keras.layers.BatchNormalization(name="normalise")(dropout_layer(_ATTENTION_DROPOUT, kernel)(flow))
     for layer, units in enumerate(shape.dense):
         flow = keras.layers.Dense(units, name=f"dense_{layer}")(flow)
     forecast = keras.layers.Dense(shape.outputs, name="forecast")(flow)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from outsample.engine.arrays import Array
 from outsample.strategies.networks.builder import Architecture, build
 from outsample.strategies.networks.runtime import tf
 
@@ -35,7 +36,28 @@ class Epoch:
         self.shape, self.batch, self.validates = shape, batch, validates
         self.model = build(shape, kernel, batch, training=True)
         self.sizes = [int(np.prod(variable.shape)) for variable in self.model.trainable_variables]
-        self.run = tf.function(self._run, jit_compile=kernel == "xla", autograph=False)
+        self.jit_compile = kernel == "xla"
+        self.traces: dict[int, Any] = {}
+
+    def __call__(
+        self, state: State, rows: Rows, ends: Array, count: int, rate: float, decay: float
+    ) -> tuple[State, list[float]]:
+        """Train on the windows that end at `ends[:count]`, in that order. Gives training and validation loss."""
+        # Flat tensors into a ready trace: matching nested arguments would take longer than a small network's epoch.
+        numbers = np.array([count, rate, decay])
+        tensors = [*state[:-1], *state.others, *rows, tf.constant(ends), tf.constant(numbers)]
+        if len(ends) not in self.traces:
+            function = tf.function(self._flat_run, jit_compile=self.jit_compile, autograph=False)
+            self.traces[len(ends)] = function.get_concrete_function(*tensors)
+        losses, *flat = self.traces[len(ends)](*tensors)
+        return _state_of(flat), losses.numpy().tolist()
+
+    def _flat_run(self, *tensors: Any) -> list[Any]:
+        *flat, ends, numbers = tensors
+        state, rows = _state_of(flat[: -len(Rows._fields)]), Rows(*flat[-len(Rows._fields) :])
+        rate, decay = tf.unstack(tf.cast(numbers[1:], tf.float32))
+        state, losses = self._run(state, rows, ends, tf.cast(numbers[0], tf.int32), rate, decay)
+        return [losses, *state[:-1], *state.others]
 
     def _loss(self, weights: Any, others: Any, rows: Rows, ends: Any, count: Any, index: Any, role: int) -> Any:
         """The summed squared error of batch number `index`, and how many labels it has."""
@@ -55,9 +77,7 @@ class Epoch:
         errors = tf.reduce_mean(tf.square(forecast - tf.gather(rows.labels, bars)), axis=2)
         return tf.reduce_sum(errors * counts), tf.reduce_sum(counts), [tf.convert_to_tensor(other) for other in others]
 
-    def _run(self, state: State, rows: Rows, ends: Any, count: Any, rate: Any) -> tuple[State, Any]:
-        """Train on the windows that end at `ends[:count]`, in that order. Gives the two mean losses."""
-
+    def _run(self, state: State, rows: Rows, ends: Any, count: Any, rate: Any, decay: Any) -> tuple[State, Any]:
         def train(index: Any, state: State, total: Any, labels: Any) -> Any:
             with tf.GradientTape() as tape:
                 tape.watch(state.weights)
@@ -65,7 +85,7 @@ class Epoch:
                 loss = error / tf.maximum(size, 1)
             return (
                 index + 1,
-                _adam(state, tape.gradient(loss, state.weights), rate, others),
+                _adam(state, tape.gradient(loss, state.weights), rate, decay, others),
                 total + error,
                 labels + size,
             )
@@ -89,12 +109,17 @@ class Epoch:
         return state, tf.stack([loss, validation_loss])
 
 
-def _adam(state: State, gradient: Any, rate: Any, others: Any) -> State:
+def _state_of(flat: list[Any]) -> State:
+    return State._make([*flat[:4], flat[4:]])
+
+
+def _adam(state: State, gradient: Any, rate: Any, decay: Any, others: Any) -> State:
     updates = state.updates + 1
     mean = state.mean + (gradient - state.mean) * (1 - _BETA_1)
     variance = state.variance + (tf.square(gradient) - state.variance) * (1 - _BETA_2)
     step = rate * tf.sqrt(1 - _BETA_2**updates) / (1 - _BETA_1**updates)
-    return State(state.weights - step * mean / (tf.sqrt(variance) + _EPSILON), mean, variance, updates, others)
+    weights = state.weights * (1 - rate * decay) - step * mean / (tf.sqrt(variance) + _EPSILON)
+    return State(weights, mean, variance, updates, others)
 
 
 compiled_epoch = lru_cache(maxsize=16)(Epoch)

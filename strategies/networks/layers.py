@@ -1,10 +1,11 @@
-"""Keras's LSTM layer with its arithmetic handed to a faster kernel. The weights stay Keras's own."""
+"""Keras's layers with their arithmetic handed to a faster kernel. The weights stay Keras's own."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from outsample.strategies.networks.fused_kernel import fused_lstm
 from outsample.strategies.networks.runtime import keras, tf
+from outsample.strategies.networks.xla_attention import self_attention_scores
 from outsample.strategies.networks.xla_kernel import xla_lstm
 
 # (inputs, weights, hidden, cell, sequences) gives (outputs, last hidden, last cell). Inputs are batch x bars x
@@ -32,3 +33,36 @@ class KernelLSTM(keras.layers.LSTM):  # type: ignore[misc]
 
 def lstm_layer(units: int, kernel: str, **options: Any) -> Any:
     return keras.layers.LSTM(units, **options) if kernel == "keras" else KernelLSTM(units, kernel, **options)
+
+
+class XlaSelfAttention(keras.layers.AdditiveAttention):  # type: ignore[misc]
+    def _calculate_scores(self, query: Any, key: Any) -> Any:
+        return self_attention_scores(query, tf.convert_to_tensor(self.scale.value))
+
+
+def self_attention_layer(kernel: str) -> Any:
+    return (XlaSelfAttention if kernel == "xla" else keras.layers.AdditiveAttention)(name="attention")
+
+
+class HashedDropout(keras.layers.Dropout):  # type: ignore[misc]
+    """Draws its mask from a hash of each position. XLA's own generator costs more than the LSTM beside it."""
+
+    def call(self, inputs: Any, training: bool = False) -> Any:
+        if not training:
+            return inputs
+        seed, draw = tf.unstack(tf.cast(self.seed_generator.next(), tf.uint32))
+        positions = tf.cast(tf.reshape(tf.range(inputs.shape.num_elements()), inputs.shape), tf.uint32)
+        bits = _mixed(_mixed(positions + seed) + _mixed(draw + seed))
+        kept = tf.cast(tf.bitwise.right_shift(bits, 8), tf.int32) >= round(self.rate * 2**24)
+        return inputs * tf.cast(kept, tf.float32) / (1 - self.rate)
+
+
+def _mixed(bits: Any) -> Any:
+    """MurmurHash3's finishing step."""
+    for shift, multiplier in ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)):
+        bits = tf.bitwise.bitwise_xor(bits, tf.bitwise.right_shift(bits, shift)) * tf.constant(multiplier, tf.uint32)
+    return bits
+
+
+def dropout_layer(rate: float, kernel: str) -> Any:
+    return (keras.layers.Dropout if kernel == "keras" else HashedDropout)(rate)

@@ -13,7 +13,9 @@ from outsample.strategies.networks.runtime import GPUS, tf
 from outsample.strategies.settings import NetworkSettings
 
 _FINETUNE_RATE = 0.1
-_LEAST_CAPACITY = 1 << 14
+_LEAST_CAPACITY = 1 << 13
+# The best of many epochs always gains a little by chance. This is in labels' worth of validation loss, as in AIC.
+_LEAST_GAIN = 2
 
 
 def training_kernel(settings: NetworkSettings) -> str:
@@ -35,22 +37,21 @@ def train(settings: NetworkSettings, past: Past, seed: int, previous: Fit | None
     rows = _rows(past, training, validation, shape, capacity)
     tiles = _tiles(training, shape.lookback) if shape.every_bar else None
 
+    schedule = np.zeros(capacity, np.int32)
+
     def run(state: State, ends: Array, rate: float) -> tuple[State, float, float]:
-        filled = np.zeros(capacity, np.int32)
-        filled[: len(ends)], filled[len(ends) : len(ends) + settings.batch_size] = (
-            ends,
-            np.resize(ends, settings.batch_size),
-        )
-        state, losses = epoch.run(state, rows, filled, np.int32(len(ends)), np.float32(rate))
-        loss, watched = losses.numpy().tolist()
+        schedule[: len(ends)] = ends
+        schedule[len(ends) : len(ends) + settings.batch_size] = np.resize(ends, settings.batch_size)
+        state, (loss, watched) = epoch(state, rows, schedule, len(ends), rate, settings.weight_decay)
         refuse_diverged(loss + watched)
         return state, loss, watched
 
-    state = best = _initial_state(epoch, random, previous)
+    start = state = best = _initial_state(epoch, random, previous)
     rate = settings.learning_rate * (_FINETUNE_RATE if previous else 1)
     # Where the starting point is a forecast in its own right, it stands unless validation improves on it.
     defends_start = len(validation) and (previous or shape.every_bar)
     least = run(state, training[:0], 0)[2] if defends_start else np.inf
+    to_beat = least * (1 - _LEAST_GAIN / max(len(validation), 1))
     best_epoch, reduced_at, curves = 0, 0, []
     for number in range(1, settings.epochs_for(previous is not None) + 1):
         ends = tiles[random.integers(len(tiles))] if tiles else training
@@ -66,6 +67,8 @@ def train(settings: NetworkSettings, past: Past, seed: int, previous: Fit | None
             rate *= settings.decay
     if not len(validation):
         best, best_epoch = state, len(curves)
+    elif least > to_beat:
+        best, best_epoch = start, 0
     return Fit(_named_weights(epoch, best), {"curves": np.array(curves), "kept_epoch": np.array(best_epoch)})
 
 
@@ -73,7 +76,8 @@ def _tiles(ends: Array, lookback: int) -> list[Array]:
     """With a loss on every bar, windows need not overlap. These are the ways to lay them end to end."""
     # Each run's last window is in every tiling, or its newest bars would be left out.
     is_last = np.diff(ends, append=-1) != 1
-    return [ends[((ends - phase) % lookback == 0) | is_last] for phase in range(lookback)]
+    phases = ends % lookback
+    return [ends[(phases == phase) | is_last] for phase in range(lookback)]
 
 
 def _rows(past: Past, training: Array, validation: Array, shape: Architecture, capacity: int) -> Rows:
