@@ -26,11 +26,8 @@ class _Book:
 def simulate(weights: Array, market: Market, settings: TradingSettings, fill: Fill) -> Portfolio:
     tape = make_tape(weights, market, fill)
     simulation = _from_orders(tape, market, settings)
-    value = np.asarray(simulation.value(), dtype=float).ravel()
-    shares = np.asarray(simulation.assets(), dtype=float).reshape(tape.mark.shape)
-    moved = (shares[:-1] * (tape.price[1:] - tape.mark[:-1])).sum(axis=1)
-    book = _Book(value, shares, np.concatenate([[settings.capital], value[:-1] + moved]))
-    value = value[tape.is_close]
+    book = _book(simulation.order_records, tape, settings.capital)
+    value, shares = book.value[tape.is_close], book.shares
     with np.errstate(divide="ignore", invalid="ignore"):
         exposure = shares[tape.is_close] * market.close / value[:, None]
         borrow = np.maximum(-exposure[:-1], 0).sum(axis=1) * settings.borrow_bps / 1e4 * market.year_fractions
@@ -58,6 +55,19 @@ def simulate(weights: Array, market: Market, settings: TradingSettings, fill: Fi
         shortfalls=_shortfalls(tape, book, settings, last_bar),
         vectorbt=simulation,
     )
+
+
+def _book(records: Array, tape: Tape, capital: float) -> _Book:
+    """The running sums behind vectorbt's value() and assets(), whose wrappers take longer than the simulation."""
+    bought = np.where(records["side"] == 0, records["size"], -records["size"])
+    shares = np.zeros(tape.mark.shape)
+    shares[records["idx"], records["col"]] = bought
+    shares = shares.cumsum(axis=0)
+    spent = np.bincount(records["idx"], bought * records["price"] + records["fees"], minlength=len(shares))
+    # Summed from the capital on, so that rounding shrinks with an account that does.
+    cash = np.concatenate([[capital], -spent]).cumsum()
+    before = np.vstack([np.zeros(shares.shape[1]), shares[:-1]])
+    return _Book(cash[1:] + (shares * tape.mark).sum(axis=1), shares, cash[:-1] + (before * tape.price).sum(axis=1))
 
 
 def _from_orders(tape: Tape, market: Market, settings: TradingSettings) -> Any:

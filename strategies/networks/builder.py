@@ -47,9 +47,7 @@ def build(shape: Architecture, kernel: str, batch: int | None, training: bool, w
             flow = dropout_layer(rate, kernel)(flow)
     attention = None
     if shape.attention:
-        context, attention = self_attention_layer(kernel)(
-            [flow, flow], return_attention_scores=True
-        )
+        context, attention = self_attention_layer(kernel)([flow, flow], return_attention_scores=True)
         flow = keras.layers.Flatten()(keras.layers.Multiply()([flow, context]))
         flow = keras.layers.BatchNormalization(name="normalise")(dropout_layer(_ATTENTION_DROPOUT, kernel)(flow))
     for layer, units in enumerate(shape.dense):
