@@ -83,7 +83,7 @@ def extremes(values: Array, points: int = _CURVE_POINTS) -> Array:
 
 
 def axis(title: str = "", **more: Any) -> dict[str, Any]:
-    return {"title": {"text": title}, **more}
+    return {"title": {"text": title, "font": {"size": 12}, "standoff": 8}, **more}
 
 
 DATES = {"type": "date"}

@@ -28,7 +28,8 @@ class Focus:
 def focus_on(findings: Findings) -> Focus:
     summary = findings.summary
     baselines = [name for name, model in summary["models"].items() if not model["candidate"] and name != PASSIVE]
-    # With no candidate, the baselines are the subject; the one that never trades goes last.
-    models = ranked_candidates(summary)[:MOST_MODELS] or sorted(baselines, key=lambda name: name != "ridge")
+    # The strongest baseline comes first: it gets the next colour, and is the subject if there is no candidate.
+    baselines.reverse()
+    models = ranked_candidates(summary)[:MOST_MODELS] or baselines
     others = [name for name in baselines if name not in models]
     return Focus(findings, models, others, summary["symbols"][:MOST_SYMBOLS], model_styles([*models, *others]))

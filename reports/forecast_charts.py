@@ -107,7 +107,8 @@ def by_step(focus: Focus) -> Chart | None:
         for at, name in enumerate(focus.models)
     }
     each = "one step of the walk" if together == 1 else f"{together} steps of the walk"
-    how = f"Each bar is {each}. Skill shows as mostly positive bars, not as a few tall ones."
+    how = f"Each bar is {each}. "
+    how += "Skill shows as mostly positive bars, not as a few tall ones. A gap is a forecast of no change."
     return Chart("R² by step", how, views, {"xaxis": DATES, "yaxis": PERCENT}, height=250)
 
 

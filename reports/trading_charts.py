@@ -35,7 +35,12 @@ def equity(focus: Focus) -> Chart:
         steps = (1, 2, 5) if high / low < 1e4 else (1,)
         powers = range(-2, int(np.log10(high)) + 2, 1 + int(np.log10(high)) // 10)
         ticks = [step * 10.0**power for power in powers for step in steps]
-        scale = {"type": "log", "tickvals": ticks, "range": [np.log10(low) - 0.03, np.log10(high) + 0.03]}
+        scale = {
+            "type": "log",
+            "tickvals": ticks,
+            "ticktext": [f"{tick:,g}" for tick in ticks],
+            "range": [np.log10(low) - 0.03, np.log10(high) + 0.03],
+        }
     return Chart(
         "Equity after costs",
         f"What 1 grew to{', on a log scale' * bool(logarithmic)}. "

@@ -12,15 +12,25 @@ def main() -> None:
     # Cores are for workers. Threads here would only compete with them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    from outsample.cli.commands import app
-    from outsample.cli.terminal import print_error
-
+    os.environ["PYTHONSAFEPATH"] = "1"  # helper processes must not import from the current folder
     try:
-        app(prog_name="outsample")
-    except OutsampleError as error:
-        print_error(str(error))
-        sys.exit(error.exit_status)
+        sys.exit(run_command(sys.argv[1:]))
     finally:
         if workers := sys.modules.get("outsample.engine.walk.workers"):
             workers.stop_workers()
         gc.freeze()  # or the interpreter walks every object once more on its way out
+
+
+def run_command(arguments: list[str]) -> int:
+    """Gives the exit status."""
+    from outsample.cli.commands import app
+    from outsample.cli.terminal import print_error
+
+    try:
+        app(arguments, prog_name="outsample")
+    except OutsampleError as error:
+        print_error(str(error))
+        return error.exit_status
+    except SystemExit as finished:
+        return int(finished.code or 0)
+    return 0

@@ -63,7 +63,7 @@ def _zone(name: str) -> ZoneInfo:
 def _in_the_evening_before(clock: pd.DatetimeIndex) -> Array:
     """Midnight east of Greenwich is the day before in UTC: such bars run from Sunday to Thursday."""
     late = np.asarray(clock.hour >= 10)
-    days = np.bincount(clock[late].dayofweek, minlength=7)
+    days = np.bincount(clock[late].day_of_week, minlength=7)
     sunday_to_thursday = days[_SUNDAY] > 4 * (days[_FRIDAY] + days[_SATURDAY])
     eves_of_months = late.any() and (clock[late].is_month_end & (clock[late].hour >= 22)).all()
     shifted: Array = late & bool(sunday_to_thursday or eves_of_months)
@@ -71,7 +71,7 @@ def _in_the_evening_before(clock: pd.DatetimeIndex) -> Array:
 
 
 def trades_at_weekends(times: pd.DatetimeIndex) -> bool:
-    days = np.bincount(times.dayofweek, minlength=7)
+    days = np.bincount(times.day_of_week, minlength=7)
     return bool(spacing(times) <= DAY and min(days[_SATURDAY], days[_SUNDAY]) > 0.1 * len(times))
 
 

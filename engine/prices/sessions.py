@@ -35,8 +35,8 @@ def next_times(history: History, count: int, calendar_name: str | None) -> pd.Da
     local = recent.tz_localize("UTC").tz_convert(zone).tz_localize(None) if zone else recent
     days = pd.date_range(local[-1].normalize(), until)
     if calendar is None:
-        weekdays = local.dayofweek.unique() if last - first > 14 * DAY else range(5)
-        days = days[days.dayofweek.isin(weekdays)]
+        weekdays = local.day_of_week.unique() if last - first > 14 * DAY else range(5)
+        days = days[days.day_of_week.isin(weekdays)]
     else:
         days = days[days.isin(calendar.sessions)]
     # The latest of the fullest days shows the times of day at which bars come.

@@ -79,7 +79,7 @@ def read_table(path: Path, reading: Reading) -> Table:
 def frame_table(frame: pd.DataFrame, source: str) -> Table:
     """Rows are cited by their position, counted from 1."""
     labels = [[str(label) for label in frame.columns.get_level_values(level)] for level in range(frame.columns.nlevels)]
-    labels.sort(key=lambda level: -sum(map(columns.is_known, level)))
+    labels.sort(key=lambda level: -sum(map(columns.is_known, set(level))))
     names, tickers = labels[0], labels[1] if len(labels) > 1 else []
     values = [frame.iloc[:, position].array for position in range(frame.shape[1])]
     for level in reversed(range(frame.index.nlevels)):
@@ -173,7 +173,7 @@ def _mend_ragged(ragged: dict[int, str], delimiter: str, width: int, source: str
 
 
 def _workbook_table(path: Path, sheet: str | None) -> Table:
-    workbook = CalamineWorkbook.from_path(str(path))
+    workbook = CalamineWorkbook.from_path(str(path), load_merged_cells=False)
     if sheet is not None and sheet not in workbook.sheet_names:
         raise InputError(f"{path} has no sheet {sheet!r}. It has: {', '.join(workbook.sheet_names)}.")
     tables = {}

@@ -50,7 +50,7 @@ def find_header(head: list[list[str]]) -> Header | None:
     rows = [[cell.strip() for cell in row] for row in head]
     dated = [any(map(looks_like_date, row)) for row in rows]
     scores = [
-        0 if has_date or sum(map(bool, row)) < 2 else sum(map(columns.is_known, row))
+        0 if has_date or sum(map(bool, row)) < 2 else sum(map(columns.is_known, set(row)))
         for row, has_date in zip(rows, dated, strict=True)
     ]
     data = [at for at, row in enumerate(rows) if dated[at] and sum(map(is_value, row)) > 1]

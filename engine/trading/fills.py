@@ -32,12 +32,13 @@ def make_tape(weights: Array, market: Market, fill: Fill) -> Tape:
     due = np.vstack([weights[:-1], weights[-2:-1]]) if fill == "same_close" else np.nan_to_num(shifted(weights, 1))
     held = pd.DataFrame(np.where(market.tradable, due, np.nan)).ffill().fillna(0).to_numpy()
     ordered = np.diff(held, axis=0, prepend=0) != 0
-    at_open = fills_at_open(market, fill)
+    # A delisted symbol is sold first, at its last close, so that the proceeds can fund that bar's purchases.
+    at_open = fills_at_open(market, fill) | (market.delisted & (fill in ("auto", "next_open")))
     opening, closing = (ordered & at_open).any(axis=1), (ordered & ~at_open).any(axis=1)
     bars = np.repeat(np.arange(len(held)), 1 + (opening & closing))
     is_close = np.diff(bars, append=-1) != 0
     is_open = (~is_close | (opening & ~closing)[bars])[:, None]
-    known_at_open = np.where(at_open, market.open, np.vstack([market.close[:1], market.close[:-1]]))
+    known_at_open = np.where(at_open & ~market.delisted, market.open, np.vstack([market.close[:1], market.close[:-1]]))
     price = np.where(is_open, known_at_open[bars], market.close[bars])
     targets = np.where(ordered[bars] & (at_open[bars] == is_open), held[bars], np.nan)
     return Tape(bars, is_close, targets, price, np.where(is_close[:, None], market.close[bars], price))

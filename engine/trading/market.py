@@ -26,6 +26,7 @@ class Market:
     factor: Array
     volatility: Array
     live: Array  # from a symbol's first origin until it is delisted
+    delisted: Array
     tradable: Array
     real_opens: Array  # as judged at the previous close
     all_closes: pd.DataFrame  # training bars included
@@ -59,7 +60,7 @@ def has_real_opens(history: History) -> Array:
     """At each close: whether the past year's opens were prices in their own right."""
     times = history.times
     repeats = np.where(history.bars["open"].isna(), np.nan, repeats_previous_close(history))
-    flags = {"repeats": repeats, "saturday": times.dayofweek == 5, "sunday": times.dayofweek == 6}
+    flags = {"repeats": repeats, "saturday": times.day_of_week == 5, "sunday": times.day_of_week == 6}
     shares = pd.DataFrame(flags, index=times, dtype=float).rolling("365D").mean()
     # Where trading never stops, each bar rightly opens at the last close.
     never_closes = (shares[["saturday", "sunday"]].min(axis=1) > 0.1) & (bar_times.spacing(times) <= bar_times.DAY)
@@ -91,6 +92,7 @@ def make_market(table: ForecastTable) -> Market:
         factor=by_bar({symbol: history.factor for symbol, history in histories.items()}),
         volatility=by_bar({symbol: history.volatility for symbol, history in histories.items()}),
         live=~np.isnan(close) & ~gone,
+        delisted=gone,
         tradable=has_bar | gone,
         real_opens=shifted(real_opens, 1) == 1,
         all_closes=pd.DataFrame({s: h.bars["close"] for s, h in histories.items()}, table.prices.times).ffill(),

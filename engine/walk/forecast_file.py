@@ -34,7 +34,9 @@ def read_forecasts(
             f"forecast_price. It has: {', '.join(table.names[:12]) or 'no header'}."
         )
     origin, clock = find_date_columns(table, at["origin"])
-    table, stamps = dated_rows(_one_model(table, at.get("model"), model), origin, clock, reading)
+    table, stamps = dated_rows(table, origin, clock, reading)
+    chosen = _rows_of_model(table, at.get("model"), model)
+    table, stamps = table.rows(chosen), stamps[chosen]
     numbers = number_reader(table, [origin, at.get("target", origin)], reading.decimal)
     values = numbers(at[value])
     horizons = numbers(at["horizon"]) if "horizon" in at else np.ones(len(values))
@@ -64,17 +66,13 @@ def read_forecasts(
     return forecasts
 
 
-def _one_model(table: Table, column: int | None, model: str | None) -> Table:
-    if column is None:
-        if model is not None:
-            raise InputError(f"{table.source} has no model column to pick {model!r} from.")
-        return table
-    table = table.rows((table.text(column) != "").to_numpy())
+def _rows_of_model(table: Table, column: int | None, model: str | None) -> Array:
+    if column is None and model is not None:
+        raise InputError(f"{table.source} has no model column to pick {model!r} from.")
     rows = rows_by_label(table, column, "")
-    names = [name for name in rows if len(rows[name]) > 1 or len(rows) == 1]
-    if (model is None and len(names) > 1) or (model is not None and model not in rows):
-        raise InputError(f'{table.source} holds the models {", ".join(names[:20])}. Pick one with model = "...".')
-    return table if model is None else table.rows(np.isin(np.arange(len(table.cells)), rows[model]))
+    if len(rows) > 1 if model is None else model not in rows:
+        raise InputError(f'{table.source} holds the models {", ".join(list(rows)[:20])}. Pick one with model = "...".')
+    return np.isin(np.arange(len(table.cells)), rows[model] if model else next(iter(rows.values())))
 
 
 def _bars_of(table: Table, rows: Array, times: pd.DatetimeIndex, history: History) -> Array:

@@ -1,0 +1,107 @@
+"""Ambiguous or damaged files get a message that names the cause, and never a guess or a traceback."""
+
+import gzip
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from simulated import random_walk
+from support import only, read
+
+from outsample import InputError
+from outsample.engine import limits
+
+GOOD = "Date,Close\n2020-01-02,10\n2020-01-03,11\n2020-01-06,12\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no table"),
+        ("Date,Close\n", "no table"),
+        ("<html><body>Too many requests</body></html>", "no table"),
+        (GOOD + "2020-01-07,0\n", "row 5.*above zero"),
+        (GOOD + "2020-01-07,-3\n", "row 5.*above zero"),
+        (GOOD + "2020-01-07,inf\n", "row 5.*infinite"),
+        (GOOD + "2020-01-03,11.5\n", "rows 3 and 5.*two different bars for 2020-01-03"),
+        (GOOD + "\n2020-01-07,about 12\n", "row 6.*'about 12' in Close is not a number"),
+        (GOOD + "2020-02-30,12\n", "row 5.*not a date"),
+        (GOOD + ",12\n2020-01-08,12\n", "row 5.*no date"),
+        (GOOD + "2020-01-07,12,5\n", "row 5.*more cells"),
+        ("Date,Close\n2020-01-02,10,5\n2020-01-03,11,5\n", "row 2.*more cells"),
+        ("Date,Open,Close\n2020-01-02,9,10\n2020-01-03,9,11\n2020-01-06,1", "row 4.*cut off"),
+        ("Date,Open,High,Volume\n2020-01-02,9,10,5\n", "no close column.*columns = "),
+        ("Date,Close,Close\n2020-01-02,9,10\n", "two different columns"),
+        ("Date,Close\n02/01/2020,10\n03/01/2020,11\n06/01/2020,12\n", "row 2.*date_order"),
+        ("Date;Close\n2020-01-02;1.234\n2020-01-03;998\n", "row 2.*decimal = "),
+        ("2020-01-02,10,9,11,10.5\n2020-01-03,10,9,11,10.5\n", "no header"),
+    ],
+)
+def test_the_message_names_the_cause(text, message):
+    Path("X.csv").write_text(text)
+    with pytest.raises(InputError, match=f"X.csv.*{message}"):
+        read("X.csv")
+
+
+def test_the_named_key_settles_it():
+    Path("X.csv").write_text("Tag;Wert\n02/01/2020;1.234\n03/01/2020;998\n")
+    history = only(read("X.csv", date_order="dmy", decimal=",", columns={"date": "Tag", "close": "Wert"}))
+    assert (history.times.day.tolist(), history.close.tolist()) == ([2, 3], [1234, 998])
+
+
+def test_a_bad_row_outside_the_chosen_dates_does_not_matter():
+    Path("X.csv").write_text(GOOD + "2020-01-07,0\n")
+    assert only(read("X.csv", start="2020-01-03", end="2020-01-06")).close.tolist() == [11, 12]
+
+
+def test_limits(monkeypatch):
+    monkeypatch.setattr(limits, "FILE_BYTES", 5_000)
+    Path("X.csv.gz").write_bytes(gzip.compress(b"2020-01-02,10\n" * 10_000))
+    with pytest.raises(InputError, match=r"unpacked size.*limit of 5,000"):
+        read("X.csv.gz")
+    monkeypatch.setattr(limits, "SYMBOLS", 1)
+    with pytest.raises(InputError, match="limit of 1"):
+        read({"A": random_walk(0, 5), "B": random_walk(1, 5)})
+
+
+SAMPLE = random_walk(0, 25).round(2)
+SAMPLES = [
+    SAMPLE.to_csv().encode(),
+    SAMPLE.to_csv(sep=";", decimal=",", date_format="%d %b %Y").encode(),
+    SAMPLE.to_csv(header=False, date_format="%m/%d/%y %H:%M").encode(),
+    SAMPLE.assign(symbol="A").set_axis(SAMPLE.index.asi8 // 1000).to_csv().encode(),
+]
+JUNK = st.sampled_from(
+    [b"", b",", b";", b'"', b"\n", b"\r", b"\0", b"\xff", b"-", b".", b"e999", b" ", b"9" * 25, b":"]
+)
+
+
+@settings(max_examples=400)
+@given(
+    st.sampled_from(SAMPLES),
+    st.lists(st.tuples(st.floats(0, 1), st.integers(0, 80), JUNK | st.binary(max_size=4)), max_size=4),
+)
+def test_damaged_files_give_prices_or_a_clear_error(content, edits):
+    for place, removed, inserted in edits:
+        at = int(place**2 * len(content))
+        content = content[:at] + inserted + content[at + removed :]
+    Path("X.csv").write_bytes(content)
+    try:
+        histories = read("X.csv").histories.values()
+    except InputError as error:
+        assert "X.csv" in str(error)
+    else:
+        assert all(
+            np.all(one.close > 0) and one.times.is_monotonic_increasing and one.times.is_unique for one in histories
+        )
+
+
+@pytest.mark.parametrize("ending", ["xlsx", "parquet", "csv.gz", "zip", "csv.xz"])
+def test_truncated_containers(ending):
+    path = Path(f"X.{ending}")
+    {"xlsx": SAMPLE.to_excel, "parquet": SAMPLE.to_parquet}.get(ending, SAMPLE.to_csv)(path)
+    path.write_bytes(path.read_bytes()[:300])
+    with pytest.raises(InputError, match="cannot be read"):
+        read(path)
