@@ -17,7 +17,7 @@ lint: .venv/installed-dev
 	rm -rf $(STAGE)/outsample && mkdir -p $(STAGE) && cp -R app $(STAGE)/outsample
 	cp -R engine reports scenarios strategies $(STAGE)/outsample
 	cd $(STAGE) && ../../$(BIN)/mypy --config-file ../../pyproject.toml outsample ../../benchmarks/*.py ../../benchmarks/peers/*.py
-	cd $(STAGE) && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd $(STAGE) && ../../$(BIN)/lint-imports --no-cache --no-logo ../../pyproject.toml
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -16,8 +16,11 @@ if TYPE_CHECKING:
 # Loaded on first use, so that `outsample --help` does not wait for pandas.
 _MODULES = {
     **dict.fromkeys(("audit", "forecast", "run"), "api"),
-    **{"check": "regression.check", "compare": "regression.folders", "save": "regression.save"},
-    **{"Result": "result", "Scenario": "scenario"},
+    "check": "regression.check",
+    "compare": "regression.folders",
+    "save": "regression.save",
+    "Result": "result",
+    "Scenario": "scenario",
 }
 __all__ = [
     "InputError",

@@ -46,7 +46,6 @@ def read_own_csv(path: Path, index: list[str]) -> pd.DataFrame:
             dtype=dict.fromkeys(labels, "str"),
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
         )
         for name in labels:
             frame[name] = frame[name].str.replace(GUARDED_FORMULA, r"\1", regex=True)

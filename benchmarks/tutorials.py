@@ -15,6 +15,7 @@ import numpy as np
 
 import outsample
 from outsample import study
+from outsample.engine.findings import Findings
 from outsample.engine.prices.load import load_quotes
 from outsample.engine.prices.prepare import prepare_prices
 from outsample.engine.walk import task
@@ -46,7 +47,7 @@ TUTORIALS = {
 }
 
 
-def _with_the_leak(scenario: Scenario) -> ForecastTable:
+def _with_the_leak(scenario: Scenario, honest: Findings) -> ForecastTable:
     """The engine has no such option, so its scaler is replaced here, and the network trained in this process."""
     prices = prepare_prices(load_quotes(scenario.data), scenario.data)
 
@@ -56,6 +57,9 @@ def _with_the_leak(scenario: Scenario) -> ForecastTable:
 
     inputs = leaky(scenario.candidates[0]).inputs
     everything = make_track("", next(iter(prices.histories.values())), inputs, scenario.data.price, None)
+    leaked, (own,) = fit_scaling(everything, inputs.scaler), honest.walked.networks[0].scalings.values()
+    if np.array_equal([leaked.offset, leaked.spread], [own.offset, own.spread]):
+        return honest.table  # the test span stays within the training range, so the fit would be the same one
     with (
         mock.patch.object(task, "fit_scaling", lambda _, scaler: fit_scaling(everything, scaler)),
         mock.patch.object(study, "make_forecaster", leaky),
@@ -81,7 +85,12 @@ def main() -> None:
         scenario = Scenario.read(shipped(f"tutorials/{kind}.toml")).with_prices([str(file)])
         with tempfile.TemporaryDirectory() as os.environ["OUTSAMPLE_HOME"]:
             split, walked = (outsample.run(scenario, jobs=1, walk=walk) for walk in ({}, tutorial.walk))
-        tables = [_with_the_leak(scenario), split.findings.table, split.findings.table, walked.findings.table]
+        tables = [
+            _with_the_leak(scenario, split.findings),
+            split.findings.table,
+            split.findings.table,
+            walked.findings.table,
+        ]
         errors = [
             _error(table, model, tutorial.measure)
             for table, model in zip(tables, (kind, kind, "last_value", kind), strict=True)

@@ -26,6 +26,9 @@ def blamed_on(what: str) -> Iterator[None]:
     except OutsampleError:
         raise
     except Exception as error:
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_users_file(frame.filename)]
-        place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+        frames = traceback.extract_tb(error.__traceback__)
+        # Code that travelled to a worker has lost its file's name, but not its line numbers.
+        own = [frame for frame in frames if is_users_file(frame.filename) or frame.filename == "<dynamic-code>"]
+        file = Path(own[-1].filename).name.replace("<dynamic-code>", "your code") if own else ""
+        place = f" ({file}, line {own[-1].lineno})" if own else ""
         raise InputError(f"{what} failed{place}: {type(error).__name__}: {error}") from error

@@ -3,7 +3,7 @@
 import numpy as np
 
 from outsample.engine.evidence import series
-from outsample.reports.chart import DATES, INK, MUTED, PERCENT, Chart, axis, curve, line, named, plain_text, view
+from outsample.reports.chart import DATES, INK, MUTED, PERCENT, Chart, Trace, axis, curve, line, named, plain_text, view
 from outsample.reports.focus import Focus
 
 _RECENT_BARS = 120
@@ -14,7 +14,8 @@ _MOST_BARS = 80
 def recent(focus: Focus) -> tuple[Chart, Chart]:
     """The same forecasts as prices, where they always look good, and as returns, where they cannot hide."""
     table = focus.findings.table
-    as_prices, as_returns = {}, {}
+    as_prices: dict[str, list[Trace]] = {}
+    as_returns: dict[str, list[Trace]] = {}
     for column, symbol in enumerate(focus.symbols):
         history = table.prices.histories[symbol]
         rows = slice(max(len(table.origins(symbol)) - 1 - _RECENT_BARS, 0), -1)

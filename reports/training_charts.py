@@ -26,12 +26,13 @@ def timeline(focus: Focus) -> Chart:
     def spans(name: str, chosen: list[int], starts: list[int], stops: list[int], colour: str) -> dict[str, Any]:
         first, last = times[starts], times[np.minimum(stops, len(times) - 1)]
         return named(name) | {
-            **{"type": "bar", "orientation": "h", "marker": {"color": colour}, "hoverinfo": "skip"},
-            **{
-                "y": [str(at + 1) for at in chosen],
-                "base": first,
-                "x": np.asarray((last - first) / pd.Timedelta("1ms")),
-            },
+            "type": "bar",
+            "orientation": "h",
+            "marker": {"color": colour},
+            "hoverinfo": "skip",
+            "y": [str(at + 1) for at in chosen],
+            "base": first,
+            "x": np.asarray((last - first) / pd.Timedelta("1ms")),
         }
 
     traces = []

@@ -17,7 +17,7 @@ from outsample.strategies.user_code import load_function
 
 def _sides(signals: Signals, settings: TradingSettings) -> Array:
     threshold = settings.threshold_bps / 1e4
-    return (signals.forecasts > threshold).astype(float) - (signals.forecasts < -threshold)
+    return np.select([signals.forecasts > threshold, signals.forecasts < -threshold], [1.0, -1.0])
 
 
 def long_flat(signals: Signals, settings: TradingSettings) -> Array:
@@ -80,7 +80,8 @@ class _UsersRule:
                 given = given.reindex(index=forecasts.index[:rows], columns=forecasts.columns)
             elif isinstance(given, pd.Series):
                 given = given.reindex(forecasts.index[:rows])
-            return np.nan_to_num(np.asarray(given, dtype=float).reshape(rows, forecasts.shape[1]))
+            values = np.asarray(given, dtype=float).reshape(rows, forecasts.shape[1])
+            return np.where(np.isnan(values), 0, values)
 
         with blamed_on(self.name):
             check_ignores_later_rows(self.name, weights, forecasts)

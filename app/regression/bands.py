@@ -43,7 +43,7 @@ def measure_bands(
 
     rounded = [moved_by(scenario, _disturbed(table.prices, seed)) for seed in range(_ROUNDING_TRIES)]
     # Rounding now and then changes where training stops, too seldom for two tries to show. Another seed always does.
-    stop_early = selectors | {m.name for m in scenario.models if m.name in networks and getattr(m, "validation", 0)}
+    stop_early = selectors | {m.name for m in scenario.models if m.name in networks and dict(m)["validation"]}
     reseeded = moved_by(replace(scenario, seed=scenario.seed + 1), table.prices) if stop_early else {}
     move = np.sqrt(np.nanmean(np.concatenate([table.actual(symbol, 1) for symbol in table.first_origins]) ** 2))
     return {

@@ -88,7 +88,8 @@ def _price_differences(saved: Saved, prices: Prices) -> Iterator[str]:
         if symbol in marks and (now := layout.bar_marks(history)) != marks[symbol]:
             pairs = enumerate(zip(now, marks[symbol], strict=False))
             bar = next((at for at, (new, old) in pairs if new != old), min(len(now), len(marks[symbol]))) // 4
-            yield f"Prices changed: {symbol} first differs on {prices.label(history.times[min(bar, len(history.times) - 1)])}."
+            time = history.times[min(bar, len(history.times) - 1)]
+            yield f"Prices changed: {symbol} first differs on {prices.label(time)}."
 
 
 def _forecast_differences(
@@ -138,4 +139,5 @@ def _broken_floors(saved: Saved, summary: dict[str, Any]) -> Iterator[str]:
         for key, least in floors.model_dump(exclude_none=True).items():
             found = model["verdict"] if key == "verdict" else model[_FLOOR_PARTS.get(key, "trading")][key]
             if found != least if key == "verdict" else found is None or found < least:
-                yield f"Floor broken: {name}'s {key} is {'undefined' if found is None else found}, and the floor is {least}."
+                shown = "undefined" if found is None else found
+                yield f"Floor broken: {name}'s {key} is {shown}, and the floor is {least}."

@@ -1,7 +1,7 @@
 """The workspace's record of everything that was tried. One file a trial, so that runs can share it without locks."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 
 from outsample.engine.errors import InputError
@@ -28,9 +28,10 @@ def read_trials() -> list[Trial]:
         stored = read_stored(path, FORMAT)
         del stored["format"]
         try:
-            trials.append(Trial(**stored | {"sharpe": math.nan if stored["sharpe"] is None else stored["sharpe"]}))
-        except (TypeError, KeyError) as error:
+            trial = Trial(**stored)
+        except TypeError as error:
             raise InputError(f"{path} is not a trial. Restore it, or delete it.") from error
+        trials.append(replace(trial, sharpe=math.nan) if stored.get("sharpe") is None else trial)
     return sorted(trials, key=lambda trial: (trial.first_run, trial.key))
 
 

@@ -58,10 +58,14 @@ def decide(case: Case) -> tuple[str, str, str]:
     if case.alpha["is_passive"] and case.years >= 1:
         return "no_edge", "information_ratio", f"{lacks}, and its positions never differ from a passive holding."
     if upper < case.min_edge:
-        bound = f"the information ratio is at most {upper:.2f} (95% bound), below the {case.min_edge:g} worth trading"
-        return "no_edge", "information_ratio", f"{lacks}, and after costs {bound}."
+        ceiling = f"the information ratio is at most {upper:.2f} (95% bound), below the {case.min_edge:g} worth trading"
+        return "no_edge", "information_ratio", f"{lacks}, and after costs {ceiling}."
     if case.pays:
-        return "inconclusive", "skill", f"It pays ({_alpha(case)}), but not demonstrably through forecasting. {lacks}."
+        return (
+            "inconclusive",
+            "skill",
+            f"It paid in this sample ({_alpha(case)}), but not demonstrably through forecasting. {lacks}.",
+        )
     room = f"{_years(case.years)} cannot rule out an information ratio of {case.min_edge:g}"
     return "inconclusive", "information_ratio", f"{lacks}, but {room}. {_data_needed(case)}"
 

@@ -89,7 +89,7 @@ def _refuse_unexplained_splits(quotes: Quotes, declared: Array) -> None:
     if found:
         entries = ", ".join(f"{day} = {ratio:.4g}" for day, ratio in found.items())
         raise InputError(
-            f"{quotes.source}: {quotes.symbol} jumps like an unadjusted split on {', '.join(found)}, and nothing in the "
-            f'file settles it. Add an adjusted close, or put splits."{quotes.symbol}" = {{ {entries} }} under [data], '
-            "with 1 for a move that was real."
+            f"{quotes.source}: {quotes.symbol} jumps like an unadjusted split on {', '.join(found)}, and nothing in "
+            f'the file settles it. Add an adjusted close, or put splits."{quotes.symbol}" = {{ {entries} }} under '
+            "[data], with 1 for a move that was real."
         )

@@ -145,7 +145,7 @@ def _month_numbers(words: set[str]) -> dict[str, int]:
             (simplified(name), month)
             for width in ("wide", "abbreviated")
             for context in ("format", "stand-alone")
-            for month, name in get_month_names(width, context, locale).items()  # type: ignore[arg-type]
+            for month, name in get_month_names(width, context, locale).items()
         ]
         matches = {word: {month for name, month in names if name.startswith(simplified(word))} for word in words}
         known = {word: min(months) for word, months in matches.items() if len(months) == 1}

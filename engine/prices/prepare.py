@@ -86,9 +86,10 @@ def _refuse_impossible_prices(quotes: Quotes) -> None:
         values = quotes.frame[name].to_numpy()
         if (wrong := (values < 0 if name == "dividends" else values < 1e-30) | (values > 1e30)).any():
             bar = wrong.argmax()
+            cell = f"{quotes.symbol}'s {name} on {label(quotes.frame.index[bar])}"
             raise InputError(
-                f"{quotes.source}, row {quotes.rows[bar]}: {quotes.symbol}'s {name} on {label(quotes.frame.index[bar])} "
-                f"is {values[bar]:g}. Prices must be above zero: correct the cell, empty it, or set start and end."
+                f"{quotes.source}, row {quotes.rows[bar]}: {cell} is {values[bar]:g}. "
+                "Prices must be above zero: correct the cell, empty it, or set start and end."
             )
 
 

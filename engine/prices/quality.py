@@ -17,7 +17,8 @@ def some_dates(times: pd.DatetimeIndex) -> str:
 
 
 def repeats_previous_close(history: History) -> Array:
-    return np.isclose(history.bars["open"] / history.factor, shifted(history.quoted_close, 1), rtol=1e-7, atol=0)
+    quoted_open = np.asarray(history.bars["open"]) / history.factor
+    return np.asarray(np.isclose(quoted_open, shifted(history.quoted_close, 1), rtol=1e-7, atol=0))
 
 
 def quality_notes(history: History) -> list[Note]:

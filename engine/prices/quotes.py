@@ -193,7 +193,7 @@ def _is_numeric(table: Table, column: int) -> bool:
 
 def _read_fields(table: Table, fields: dict[int, str], numbers: Callable[[int], Array]) -> dict[str, Array]:
     roles = columns.positions_by_role(fields)
-    values = {}
+    values: dict[str, Array] = {}
     for role in columns.NUMBER_ROLES:
         for column in roles.get(role, []):
             read = numbers(column)

@@ -12,9 +12,30 @@ from outsample.engine.prices.history import History
 
 # Yahoo's ticker suffixes. Symbols without one are matched against these calendars in this order.
 _CALENDARS = {
-    **{"": "XNYS", "L": "XLON", "DE": "XETR", "PA": "XPAR", "T": "XTKS", "HK": "XHKG", "TO": "XTSE", "AX": "XASX"},
-    **{"SW": "XSWX", "NS": "XBOM", "SS": "XSHG", "KS": "XKRX", "SA": "BVMF", "CL": "XBOG", "MX": "XMEX", "MI": "XMIL"},
-    **{"MC": "XMAD", "ST": "XSTO", "WA": "XWAR", "AS": "XAMS", "BO": "XBOM", "SZ": "XSHG", "F": "XFRA", "SI": "XSES"},
+    "": "XNYS",
+    "L": "XLON",
+    "DE": "XETR",
+    "PA": "XPAR",
+    "T": "XTKS",
+    "HK": "XHKG",
+    "TO": "XTSE",
+    "AX": "XASX",
+    "SW": "XSWX",
+    "NS": "XBOM",
+    "SS": "XSHG",
+    "KS": "XKRX",
+    "SA": "BVMF",
+    "CL": "XBOG",
+    "MX": "XMEX",
+    "MI": "XMIL",
+    "MC": "XMAD",
+    "ST": "XSTO",
+    "WA": "XWAR",
+    "AS": "XAMS",
+    "BO": "XBOM",
+    "SZ": "XSHG",
+    "F": "XFRA",
+    "SI": "XSES",
 }
 _MATCHED_DAYS = 400
 

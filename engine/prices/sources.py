@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, load_workbook
 
 from outsample.engine import limits
 from outsample.engine.errors import InputError
@@ -94,7 +94,8 @@ def frame_table(frame: pd.DataFrame, source: str) -> Table:
 
 def _read_text(path: Path) -> str:
     content = bytearray()
-    with _UNPACKERS.get(path.suffix.lower(), lambda plain: plain.open("rb"))(path) as stream:
+    unpack = _UNPACKERS.get(path.suffix.lower())
+    with unpack(path) if unpack else path.open("rb") as stream:
         while block := stream.read(1 << 24):
             content += block
             limits.refuse_above(len(content), limits.FILE_BYTES, f"{path}, unpacked size in bytes")
@@ -173,7 +174,7 @@ def _mend_ragged(ragged: dict[int, str], delimiter: str, width: int, source: str
 
 
 def _workbook_table(path: Path, sheet: str | None) -> Table:
-    workbook = CalamineWorkbook.from_path(str(path), load_merged_cells=False)
+    workbook = load_workbook(str(path), load_merged_cells=False)  # type: ignore[call-arg]  # its stubs lag behind
     if sheet is not None and sheet not in workbook.sheet_names:
         raise InputError(f"{path} has no sheet {sheet!r}. It has: {', '.join(workbook.sheet_names)}.")
     tables = {}

@@ -66,7 +66,7 @@ def _book(records: Array, tape: Tape, capital: float) -> _Book:
     spent = np.bincount(records["idx"], bought * records["price"] + records["fees"], minlength=len(shares))
     # Summed from the capital on, so that rounding shrinks with an account that does.
     cash = np.concatenate([[capital], -spent]).cumsum()
-    before = np.vstack([np.zeros(shares.shape[1]), shares[:-1]])
+    before = np.vstack([np.zeros_like(shares[0]), shares[:-1]])
     return _Book(cash[1:] + (shares * tape.mark).sum(axis=1), shares, cash[:-1] + (before * tape.price).sum(axis=1))
 
 

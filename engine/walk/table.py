@@ -106,7 +106,7 @@ class ForecastTable:
         times = history.times
         if last_origin_only or self.horizon > 1:
             times = times.append(next_times(history, self.horizon, self.calendar))
-        actual = np.column_stack([history.future_returns(self.price, horizon) for horizon in horizons])
+        actual = np.column_stack([history.future_returns(self.price, horizon) for horizon in horizons.tolist()])
         return {
             "origin": times.to_numpy()[origins].repeat(self.horizon),
             "target": times.to_numpy()[(origins[:, None] + horizons).ravel()],

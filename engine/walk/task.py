@@ -131,7 +131,7 @@ class Task:
         inputs = self.forecaster.inputs
         predict = partial(_in_a_full_batch, partial(self.forecaster.predict, fit))
         raw = windows_ending_at(track.features, origins, inputs.lookback + inputs.warm_up)
-        labels = []
+        labels: list[Array] = []
         for _ in range(self.horizon if track.feeds_back else 1):
             windows = (raw - offset[:, None, :-1]) / spread[:, None, :-1]
             if check and not labels and not self.forecaster.trusted:

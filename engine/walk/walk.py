@@ -127,7 +127,8 @@ class Walk:
             seeds = np.concatenate(parts[symbol], axis=1)
             skipped = len(self.prices.histories[symbol].times) - origin - seeds.shape[1]
             seeds = np.pad(seeds, ((0, 0), (skipped, 0), (0, 0)), constant_values=np.nan)
-            forecasts[symbol] = Forecast(sum(seeds) / len(seeds), seeds if len(seeds) > 1 else None)
+            # A running sum adds in one order whatever the shape, which a mean does not promise.
+            forecasts[symbol] = Forecast(seeds.cumsum(axis=0)[-1] / len(seeds), seeds if len(seeds) > 1 else None)
         return forecasts
 
     def _applied(self, formula: Formula) -> dict[str, Forecast]:

@@ -11,6 +11,8 @@ from outsample.strategies.networks.runtime import keras
 from outsample.strategies.settings import NetworkSettings
 
 _ATTENTION_DROPOUT = 0.2
+# With Keras's 0.99, the running statistics need some 900 batches to settle, and early stopping quits before that.
+_MOMENTUM = 0.9
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,9 @@ def build(shape: Architecture, kernel: str, batch: int | None, training: bool, w
     if shape.attention:
         context, attention = self_attention_layer(kernel)([flow, flow], return_attention_scores=True)
         flow = keras.layers.Flatten()(keras.layers.Multiply()([flow, context]))
-        flow = keras.layers.BatchNormalization(name="normalise")(dropout_layer(_ATTENTION_DROPOUT, kernel)(flow))
+        flow = keras.layers.BatchNormalization(momentum=_MOMENTUM, name="normalise")(
+            dropout_layer(_ATTENTION_DROPOUT, kernel)(flow)
+        )
     for layer, units in enumerate(shape.dense):
         flow = keras.layers.Dense(units, name=f"dense_{layer}")(flow)
     forecast = keras.layers.Dense(shape.outputs, name="forecast")(flow)

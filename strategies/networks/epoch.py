@@ -7,7 +7,7 @@ import numpy as np
 
 from outsample.engine.arrays import Array
 from outsample.strategies.networks.builder import Architecture, build
-from outsample.strategies.networks.runtime import tf
+from outsample.strategies.networks.runtime import keras, tf
 
 TRAINING, VALIDATION = 1, 2
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-7  # Keras's defaults
@@ -36,6 +36,9 @@ class Epoch:
         self.shape, self.batch, self.validates = shape, batch, validates
         self.model = build(shape, kernel, batch, training=True)
         self.sizes = [int(np.prod(variable.shape)) for variable in self.model.trainable_variables]
+        # Keras leaves a stateful layer's states out of the model's variables.
+        carried = [state for layer in self.model.layers for state in getattr(layer, "states", None) or ()]
+        self.others = [*self.model.non_trainable_variables, *carried]
         self.jit_compile = kernel == "xla"
         self.traces: dict[int, Any] = {}
 
@@ -44,7 +47,7 @@ class Epoch:
     ) -> tuple[State, list[float]]:
         """Train on the windows that end at `ends[:count]`, in that order. Gives training and validation loss."""
         # Flat tensors into a ready trace: matching nested arguments would take longer than a small network's epoch.
-        numbers = np.array([count, rate, decay])
+        numbers = np.array([count, rate, decay], dtype=float)
         tensors = [*state[:-1], *state.others, *rows, tf.constant(ends), tf.constant(numbers)]
         if len(ends) not in self.traces:
             function = tf.function(self._flat_run, jit_compile=self.jit_compile, autograph=False)
@@ -63,13 +66,11 @@ class Epoch:
         """The summed squared error of batch number `index`, and how many labels it has."""
         places = index * self.batch + tf.range(self.batch)
         bars = tf.gather(ends, places)[:, None] + tf.range(1 - self.shape.lookback, 1)
-        variables = zip(tf.split(weights, self.sizes), self.model.trainable_variables, strict=True)
-        forecast, others = self.model.stateless_call(
-            [tf.reshape(values, variable.shape) for values, variable in variables],
-            others,
-            tf.gather(rows.features, bars),
-            training=role == TRAINING,
-        )
+        parts = zip(self.model.trainable_variables, tf.split(weights, self.sizes), strict=True)
+        values = [(variable, tf.reshape(part, variable.shape)) for variable, part in parts]
+        with keras.StatelessScope([*values, *zip(self.others, others, strict=True)]) as scope:
+            forecast = self.model(tf.gather(rows.features, bars), training=role == TRAINING)
+        others = [scope.get_current_value(variable) for variable in self.others]
         if not self.shape.every_bar:
             bars, forecast = bars[:, -1:], forecast[:, None]
         # The last batch is filled up with windows that do not count.
@@ -102,7 +103,7 @@ class Epoch:
             )
             return carried, total / tf.maximum(labels, 1)
 
-        variables = zip(self.model.non_trainable_variables, state.others, strict=True)
+        variables = zip(self.others, state.others, strict=True)
         fresh = [tf.zeros_like(value) if variable.name == "rnn_state" else value for variable, value in variables]
         state, loss = over_batches(train, state._replace(others=fresh), count)
         validation_loss = over_batches(validate, state.others, rows.validation_count)[1] if self.validates else loss

@@ -13,8 +13,13 @@ def fused_lstm(inputs: Any, weights: Any, hidden: Any, cell: Any, sequences: boo
     @tf.custom_gradient  # type: ignore[untyped-decorator]
     def run(by_time: Any, weights: Any) -> Any:
         shared = {
-            **{"seq_len_max": tf.shape(by_time, tf.int64)[0], "x": by_time, "w": weights[:-1], "b": weights[-1]},
-            **{"cs_prev": cell, "h_prev": hidden, "use_peephole": False},
+            "seq_len_max": tf.shape(by_time, tf.int64)[0],
+            "x": by_time,
+            "w": weights[:-1],
+            "b": weights[-1],
+            "cs_prev": cell,
+            "h_prev": hidden,
+            "use_peephole": False,
             **dict.fromkeys(("wci", "wcf", "wco"), no_peephole),
         }
         steps = tf.raw_ops.BlockLSTMV2(cell_clip=-1, **shared)

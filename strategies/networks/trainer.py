@@ -105,14 +105,14 @@ def _initial_state(epoch: Epoch, random: np.random.Generator, previous: Fit | No
         return initial_value(variable, epoch.shape, random)
 
     weights = tf.constant(np.concatenate([value(variable).ravel() for variable in epoch.model.trainable_variables]))
-    others = [tf.constant(value(variable)) for variable in epoch.model.non_trainable_variables]
+    others = [tf.constant(value(variable)) for variable in epoch.others]
     zeros = tf.constant(np.zeros(weights.shape, np.float32))
     return State(weights, zeros, zeros, tf.constant(0.0), others)
 
 
 def _named_weights(epoch: Epoch, state: State) -> dict[str, Array]:
     parts = zip(epoch.model.trainable_variables, np.split(state.weights.numpy(), np.cumsum(epoch.sizes)), strict=False)
-    others = zip(epoch.model.non_trainable_variables, state.others, strict=True)
+    others = zip(epoch.others, state.others, strict=True)
     return {variable.path: values.reshape(variable.shape) for variable, values in parts} | {
         variable.path: values.numpy() for variable, values in others if variable.name.startswith("moving_")
     }

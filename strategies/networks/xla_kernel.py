@@ -61,7 +61,7 @@ def _forward(inputs: Any, weights: Any, hidden: Any, cell: Any) -> _Trace:
     bars, features, batch = inputs.shape
     units, width = hidden.shape[1], weights.shape[0]
     # sigmoid(z) = tanh(z / 2) / 2 + 1/2, so one tanh serves all four gates.
-    halved = tf.transpose(weights) * np.repeat(np.float32([0.5, 0.5, 1, 0.5]), units)[:, None]
+    halved = tf.transpose(weights) * np.array([0.5, 0.5, 1, 0.5], np.float32).repeat(units)[:, None]
 
     def step(bar: Any, stacked: Any, activations: Any, cells: Any) -> Any:
         activations = _put(activations, bar, 0, tf.tanh(halved @ _get(stacked, bar, 0, width)))

@@ -24,7 +24,12 @@ def judged(prices, model="ridge", **keys):
     [
         (WALK, {}, "no_edge", "information_ratio"),
         (WALK.iloc[:800], {}, "inconclusive", "sample_size"),
-        (simulated.random_walk(2, 900), {"trading": {"fee_bps": 0, "slippage_bps": 0}}, "inconclusive", "information_ratio"),
+        (
+            simulated.random_walk(2, 900),
+            {"trading": {"fee_bps": 0, "slippage_bps": 0}},
+            "inconclusive",
+            "information_ratio",
+        ),
         (simulated.linear_edge(1, share=0.04)[0], {"trading": {"rule": "long_short"}}, "edge", "skill_and_alpha"),
         (simulated.linear_edge(1, share=0.04)[0], {"trading": {"fee_bps": 40}}, "skill_only", "alpha"),
         (simulated.bouncing(1, opens_repeat=False), {}, "skill_only", "alpha"),

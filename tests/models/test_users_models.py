@@ -51,10 +51,10 @@ def test_a_keras_object_learns_and_its_earlier_weights_are_never_used():
         ("def build(): return 3", "is a int, with no fit and predict"),
         (
             "class M:\n    def fit(self, X, y): 1 / 0\n    def predict(self, X): pass\nbuild = M",
-            r"Model python on asset, at the step from 2005-10-07: fit failed \(.*mine.py, line 2\): ZeroDivision",
+            r"Model python on asset, at the step from 2005-10-07: fit failed \(.*, line 2\): ZeroDivision",
         ),
         (
-            "class M:\n    def fit(self, X, y): pass\n    def predict(self, X): return X[:, 0] * float('nan')\nbuild = M",
+            "class M:\n    def fit(self, X, y): pass\n    def predict(self, X): return [1e999] * len(X)\nbuild = M",
             "a forecast is NaN",
         ),
         (

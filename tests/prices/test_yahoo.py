@@ -23,12 +23,22 @@ OPENS = pd.bdate_range("2021-03-01", periods=30, tz="America/New_York") + pd.Tim
 def chart(symbol, times, closes, adjusted):
     period = {"timezone": "EST", "start": 1, "end": 2, "gmtoffset": -18000}
     meta = {
-        **{"currency": "USD", "symbol": symbol, "exchangeName": "NMS", "instrumentType": "EQUITY", "priceHint": 2},
-        **{"exchangeTimezoneName": "America/New_York", "timezone": "EST", "gmtoffset": -18000, "firstTradeDate": 0},
-        **{"dataGranularity": "1d", "range": "", "validRanges": ["1d", "max"], "regularMarketTime": 1},
+        "currency": "USD",
+        "symbol": symbol,
+        "exchangeName": "NMS",
+        "instrumentType": "EQUITY",
+        "priceHint": 2,
+        "exchangeTimezoneName": "America/New_York",
+        "timezone": "EST",
+        "gmtoffset": -18000,
+        "firstTradeDate": 0,
+        "dataGranularity": "1d",
+        "range": "",
+        "validRanges": ["1d", "max"],
+        "regularMarketTime": 1,
         "currentTradingPeriod": dict.fromkeys(("pre", "regular", "post"), period),
     }
-    quote = dict.fromkeys(("open", "high", "low", "close"), list(closes)) | {"volume": [1000] * len(closes)}
+    quote = {name: list(closes) for name in ("open", "high", "low", "close")} | {"volume": [1000] * len(closes)}
     indicators = {"quote": [quote], "adjclose": [{"adjclose": list(adjusted)}]} if len(times) else {"quote": [{}]}
     bars = {"timestamp": [int(time.timestamp()) for time in times]} if len(times) else {}
     return {"chart": {"result": [{"meta": meta, **bars, "indicators": indicators}], "error": None}}
