@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from outsample import study
-from outsample.csv_files import csv_bytes
+from outsample.csv_files import write_csv
 from outsample.engine.errors import InputError
 from outsample.engine.files import plain, staged_folder
 from outsample.engine.prices.bar_times import DAY, iso
@@ -47,7 +47,7 @@ class Outlook:
         """Write forecast.html and forecast.csv, and give the page's path."""
         with staged_folder(Path(folder)) as stage:
             (stage / "forecast.html").write_text(self.html(), encoding="utf-8")
-            (stage / "forecast.csv").write_bytes(csv_bytes(self.forecasts, self.past.intraday))
+            write_csv(self.forecasts, stage / "forecast.csv", self.past.intraday)
         return Path(folder) / "forecast.html"
 
     def _repr_html_(self) -> str:

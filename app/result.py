@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from outsample.csv_files import csv_bytes
+from outsample.csv_files import write_csv
 from outsample.engine.errors import InputError
 from outsample.engine.files import file_name, json_text, staged_folder
 from outsample.engine.findings import Findings
@@ -93,9 +93,9 @@ class Result:
         with staged_folder(folder) as stage:
             (stage / "report.html").write_text(self.html(), encoding="utf-8")
             (stage / "results.json").write_text(json_text(self.summary), encoding="utf-8")
-            (stage / "equity.csv").write_bytes(csv_bytes(self.equity.reset_index(allow_duplicates=True), intraday))
+            write_csv(self.equity.reset_index(allow_duplicates=True), stage / "equity.csv", intraday)
             for name, attribute in _TABLES.items():
-                (stage / name).write_bytes(csv_bytes(getattr(self, attribute), intraday))
+                write_csv(getattr(self, attribute), stage / name, intraday)
             self._write_networks(stage / "networks")
             if tensorboard:
                 _write_tensorboard(self.findings.walked.trainings, stage / "tensorboard")

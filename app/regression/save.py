@@ -8,7 +8,7 @@ from typing import Any
 import tomli_w
 
 from outsample.api import Progress, run_and_record
-from outsample.csv_files import csv_bytes
+from outsample.csv_files import write_csv
 from outsample.engine.errors import InputError
 from outsample.engine.files import file_name, staged_folder
 from outsample.engine.prices.load import load_quotes
@@ -83,7 +83,7 @@ def _freeze_inputs(scenario: Scenario, quotes: list[Quotes], stage: Path) -> dic
             if file_name(one.symbol) != one.symbol or "." in one.symbol:
                 frame.insert(1, "symbol", one.symbol, allow_duplicates=True)
             files.append(f"prices/{file_name(one.symbol)}.csv")
-            (stage / files[-1]).write_bytes(csv_bytes(frame, prices.intraday))
+            write_csv(frame, stage / files[-1], prices.intraday)
 
     def frozen(path: str) -> str:
         source = (scenario.folder / Path(path).expanduser()).absolute()

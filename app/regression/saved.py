@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from outsample.csv_files import csv_bytes, read_own_csv
+from outsample.csv_files import write_csv, read_own_csv
 from outsample.engine.errors import InputError
 from outsample.engine.files import digest, json_text, read_stored
 from outsample.engine.findings import Findings
@@ -63,8 +63,8 @@ def write_results(
     }
     equity = findings.equity.map(lambda value: float(f"{value:.{_EQUITY_DIGITS}g}"))
     (stage / EXPECTED).write_text(json_text(expected), encoding="utf-8")
-    (stage / FORECASTS).write_bytes(csv_bytes(wide_forecasts(walked).reset_index(allow_duplicates=True), intraday))
-    (stage / EQUITY).write_bytes(csv_bytes(equity.reset_index(allow_duplicates=True), intraday))
+    write_csv(wide_forecasts(walked).reset_index(allow_duplicates=True), stage / FORECASTS, intraday)
+    write_csv(equity.reset_index(allow_duplicates=True), stage / EQUITY, intraday)
 
 
 def bar_marks(history: History) -> str:

@@ -8,9 +8,9 @@ _NAMES = {
     "date": """date, datetime, date time, timestamp, open time, trade date, trading date, observation date, time stamp,
         date utc, datetime utc, time utc, gmt time, local time, dtyyyymmdd, fecha, data, datum, tarih, tanggal, дата,
         日期, 交易日期, 日付, 日付け, 날짜, day, period, time period start, time open, snapped at, unix, unix timestamp,
-        unix time, epoch, ts event, ts, dt, ds, month, week""",
+        unix time, epoch, ts event, ts, dt, ds, month, week, t""",
     "time": "time, hora, heure, zeit, uhrzeit, czas, ora, время",
-    "symbol": "symbol, ticker, symbols, tickers, ts code, unique id, instrument, pair, símbolo, name, code, stock",
+    "symbol": "symbol, ticker, symbols, tickers, ts code, unique id, instrument, pair, símbolo, code, name, stock",
     "open": """open, open price, opening price, price open, px open, opening, apertura, abertura, ouverture, ouv,
         eröffnung, eröffn, eröffnungskurs, erster, otwarcie, açılış, pembukaan, откр, открытие, 开盘, 开盘价, 始値,
         시가, o""",
@@ -28,17 +28,19 @@ _NAMES = {
     "adj_high": "adj high, adjusted high",
     "adj_low": "adj low, adjusted low",
     "volume": """volume, tickvol, tick volume, vol, total trade quantity, total traded quantity, shares traded,
-        px volume, total volume, volumen, wolumen, hacim, объём, 交易量, 成交量, 出来高, 거래량, v""",
+        px volume, total volume, volumen, wolumen, hacim, hac, объём, 交易量, 成交量, 出来高, 거래량, v""",
     "dividends": "dividends, dividend, div cash, dividend amount, ex dividend",
     "splits": "stock splits, split factor, split coefficient, split ratio, splits, split",
 }
 # A lone letter is also a ticker (C, V), so it names a column only when all four prices are named that way.
 _LETTERS = {"o", "h", "l", "c"}
-_UNIT = re.compile(r"\s*[(\[].*?[)\]]|^\d+[a-z]?\.\s|\s(usd|eur|gbp)$", re.IGNORECASE)
+_UNIT = re.compile(
+    r"\s*[(\[].*?[)\]]|^\d+[a-z]?\.\s|\s(usd|eur|gbp)$|\s(adjusted )?close price adjusted.*", re.IGNORECASE
+)
 
 
 def simplified(name: str) -> str:
-    """The name without case, accents, spaces, punctuation or a unit in brackets."""
+    """The name without case, accents, spaces, punctuation a unit, or the tooltip that a copied web table brings."""
     letters = unicodedata.normalize("NFKD", _UNIT.sub("", name.strip())).casefold()
     return "".join(letter for letter in letters if letter.isalnum())
 
@@ -66,7 +68,7 @@ def positions_by_role(names: dict[int, str]) -> dict[str, list[int]]:
     letters_count = set(simple.values()) >= _LETTERS
     found: dict[str, list[tuple[int, int]]] = {}
     for position, name in simple.items():
-        if name in _MEANINGS and (letters_count or name not in {*_LETTERS, "v"}):
+        if name in _MEANINGS and (letters_count or name not in {*_LETTERS, "t", "v"}):
             role, rank = _MEANINGS[name]
             found.setdefault(role, []).append((rank, position))
         elif name.startswith("volume"):

@@ -1,5 +1,6 @@
 """A column of dates in any spelling becomes clock times. The whole column settles what one cell cannot."""
 
+import itertools
 import re
 from dataclasses import dataclass
 from datetime import date
@@ -23,7 +24,7 @@ _DAY = (
     rf"|{_WORD}[ -](?:\d\d?,? )?\d{{4}}|\d{{4}}-\d\d|\d\d/\d{{4}})"
 )
 _DATE = re.compile(rf"{_DAY}(?:[T ,]+\d\d?:\d\d.*)?|(?:19|20)\d\d[01]\d[0-3]\d(?: .*)?|\d{{10}}(?:\d{{3}})*(?:\.0)?")
-_DAY_AND_CLOCK = r"^(?P<day>.*?)(?:[T ,]+(?P<clock>\d\d?:\d\d.*|\d{6}))?$"
+_DAY_AND_CLOCK = r"^(?P<day>.*?)(?:[T ,]+(?P<clock>\d\d?:\d\d.*|\d\d?-[AP]M|\d{6}))?$"
 _CLOCK = re.compile(
     r"(\d\d?):?(\d\d)(?::?(\d\d(?:[.,]\d+)?))? ?([AP]M)? ?(Z|UTC|GMT|[ECMP][SD]T)?(?:([-+])(\d\d):?(\d\d)?)?", re.I
 )
@@ -102,8 +103,8 @@ def _from_numbers(table: "Table", text: pd.Series) -> Stamps:
         return Stamps(_SPREADSHEET_EPOCH + seconds.astype("timedelta64[s]"))
     if "E" in text.iloc[0] and len(text.iloc[0]) < 14:
         raise _not_a_date(table, text, np.ones(1, dtype=bool), "A spreadsheet has rounded it: use the original export.")
-    # Each value has its own unit, since joined Binance files go from milliseconds to microseconds.
-    size = np.maximum(np.abs(values), min(abs(typical), 1e13))
+    # Joined crypto files change unit midway, so times since 2001 each have their own. Earlier ones could be mistaken.
+    size = values if values.min() >= 1e9 else np.abs(values).max()
     micro = values * np.select([size < 1e11, size < 1e14, size < 1e17], [1e6, 1e3, 1], 1e-3)
     clock = np.round(micro.clip(-1e17, 1e17)).astype("int64").astype("datetime64[us]")
     return Stamps(clock, np.zeros(len(clock), "timedelta64[us]"))
@@ -117,7 +118,7 @@ def _clock_times(table: "Table", text: pd.Series) -> tuple[Array, Array | None]:
     for at, spelling in enumerate(spellings):
         if not spelling:
             continue
-        match = _CLOCK.fullmatch(spelling.zfill(width))
+        match = _CLOCK.fullmatch(re.sub("-(?=[AP]M)", ":00", spelling).zfill(width))
         if not match or int(match[1]) > 24 or int(match[2]) > 59:
             raise _not_a_date(table, text, codes == at, "Write times as 15:30:00.")
         hour, minute, second, half, zone, sign, zone_hours, zone_minutes = match.groups("")
@@ -187,6 +188,10 @@ def _evenly_spaced(days: Array) -> bool:
 def _days(table: "Table", text: pd.Series, order: str | None) -> Array:
     codes, spellings = pd.factorize(text)
     tokens = [re.findall(r"\d{1,9}|[^\W\d_]{3,}", spelling) for spelling in spellings]
+    # "Mar 21" is March 2021 if each row has another month, as it would not if 21 were a day.
+    month_and_number = all(len(parts) == 2 and parts[0].isalpha() for parts in tokens)
+    if month_and_number and all(one[0] != other[0] for one, other in itertools.pairwise(tokens)):
+        tokens = [["1", *parts] for parts in tokens]
     words = {token for parts in tokens for token in parts if not token.isdecimal()}
     months = _month_numbers(words) if words else {}
 

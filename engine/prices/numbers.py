@@ -23,6 +23,7 @@ _IGNORED = f"{_CURRENCY}|[ \u00a0\u202f'’]"
 _MULTIPLES = {"K": 1e3, "M": 1e6, "B": 1e9, "T": 1e12, "%": 0.01}
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?[KMBTkmb%]?")
 _SAMPLE_ROWS = 2_000
+_FIRST_ROWS = 50
 
 
 def _forms(point: str, group: str) -> tuple[str, str]:
@@ -33,7 +34,7 @@ def _forms(point: str, group: str) -> tuple[str, str]:
     telling = (
         rf"{point}(?:\d{{1,2}}|\d{{4,}})(?:\D*$|[eE])|(?:^[-+]?0?|\d{{4}}|{group}\d{{3}}){point}\d|{group}\d+{group}"
     )
-    return valid, telling
+    return valid.replace(r"\d", "[0-9]"), telling
 
 
 _FORMS = {".": _forms(".", ","), ",": _forms(",", ".")}
@@ -44,7 +45,12 @@ def looks_like_number(cell: str) -> bool:
 
 
 def _bare(text: pd.Series) -> pd.Series:
-    return text.str.replace(_IGNORED, "", regex=True).str.replace("−", "-")
+    return (
+        text.str.replace(_IGNORED, "", regex=True)
+        .str.replace("−", "-")
+        .str.replace("Mio.", "M")
+        .str.replace("Mrd.", "B")
+    )
 
 
 def _sample(cells: pd.Series) -> pd.Series:
@@ -68,6 +74,9 @@ def number_reader(table: "Table", date_columns: list[int], decimal: str | None) 
     """A function from a column's position to its numbers, with NaN for empty cells."""
 
     def decimal_mark(column: int) -> str:
+        first = " ".join(map(str, table.cells[column].iloc[:_FIRST_ROWS].tolist()))
+        if table.delimiter and "," not in first and re.search(r"\.\d\d? |\.\d{4}", first):
+            return "."  # the usual case, settled at a glance
         sample = _sample(table.cells[column])
         if shown := _marks_shown(sample):
             return shown[0]

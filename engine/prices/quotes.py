@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from outsample.engine.prices import columns
 from outsample.engine.prices.bar_times import bar_times
 from outsample.engine.prices.dates import Stamps, looks_like_date, read_stamps
 from outsample.engine.prices.numbers import MISSING, looks_like_number, number_reader
-from outsample.engine.prices.table import Table
+from outsample.engine.prices.table import EVENT, Table
 from outsample.engine.settings import Reading
 
 _HEADERLESS = ("open", "high", "low", "close", "volume")
@@ -64,7 +65,7 @@ def read_quotes(table: Table, default_symbol: str, reading: Reading) -> list[Quo
     had_header = bool(table.names)
     table = _with_names(table, reading)
     date_column, time_column = find_date_columns(table)
-    table, stamps = dated_rows(table, date_column, time_column, reading)
+    table, stamps = dated_rows(_without_event_rows(table, date_column), date_column, time_column, reading)
     taken = [column for column in (date_column, time_column) if column is not None]
     numbers = number_reader(table, taken, reading.decimal)
     names = {at: name for at, name in enumerate(table.names) if at not in taken and name}
@@ -80,7 +81,39 @@ def read_quotes(table: Table, default_symbol: str, reading: Reading) -> list[Quo
             in_utc = stamps.offset is not None or reading.timezone is not None
             row_numbers = table.cells.index.to_numpy()[rows]
             found.append(Quotes(name, table.source, frame, row_numbers, _dividend_convention(fields), in_utc))
+    if symbol_column is None and not table.tickers:
+        _refuse_fields_as_symbols(found)
     return found
+
+
+def _without_event_rows(table: Table, date_column: int) -> Table:
+    """A table copied from a web page has rows such as "0.25 Dividend" among its bars."""
+    if not table.delimiter or table.cells.shape[1] < date_column + 3:
+        return table
+    is_blank = (table.cells.iloc[:, -1].fillna("") == "").to_numpy()
+    is_event = np.zeros(len(is_blank), dtype=bool)
+    is_event[is_blank] = table.cells[date_column + 1][is_blank].str.contains(EVENT)
+    return table.rows(~is_event)
+
+
+def _refuse_fields_as_symbols(found: list[Quotes]) -> None:
+    """With names in an unknown language, one symbol's open, high, low and close would pass for a wide table."""
+    if not 2 <= len(found) <= 8:
+        return
+    series = [quotes.frame["close"].to_numpy() for quotes in found if "close" in quotes.frame]
+
+    def is_range(high: Array, low: Array) -> bool:
+        inside = [one for one in series if ((low <= one) & (one <= high)).mean() > 0.95]
+        return len(inside) >= 4 and bool(((low < high) & (high < 1.25 * low)).mean() > 0.8)
+
+    names = [quotes.symbol for quotes in found]
+    if {"bid", "ask"} <= set(map(columns.simplified, names)) or any(
+        is_range(*pair) for pair in permutations(series, 2)
+    ):
+        raise InputError(
+            f"{found[0].source}: the columns {', '.join(names)} look like one symbol's prices, not like symbols. "
+            'Name them with columns = { close = "...", open = "..." } under [data].'
+        )
 
 
 def _peek(table: Table, column: int) -> list[str]:

@@ -7,6 +7,7 @@ import io
 import itertools
 import lzma
 import re
+import unicodedata
 import zipfile
 import zlib
 from collections import Counter
@@ -25,7 +26,7 @@ from outsample.engine import limits
 from outsample.engine.errors import InputError
 from outsample.engine.prices import columns
 from outsample.engine.prices.dates import looks_like_date
-from outsample.engine.prices.table import HEAD_ROWS, TOO_MANY_CELLS, Table, find_header, is_value, make_table
+from outsample.engine.prices.table import EVENT, HEAD_ROWS, TOO_MANY_CELLS, Table, find_header, is_value, make_table
 from outsample.engine.settings import Reading
 
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252", "cp1251", "gb18030"]
@@ -102,7 +103,7 @@ def _read_text(path: Path) -> str:
     text = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
     if text is None:
         raise InputError(f"{path} is not text. Save it as CSV in UTF-8, xlsx or Parquet.")
-    return str(text)
+    return unicodedata.normalize("NFKC", str(text))
 
 
 def _no_table(source: object) -> InputError:
@@ -163,7 +164,7 @@ def _mend_ragged(ragged: dict[int, str], delimiter: str, width: int, source: str
             if sum(map(is_value, row)) > 1 and is_value(row[0]):
                 raise InputError(f"{source}, row {number}: {len(row)} cells where other rows have {width}.")
             continue
-        if len(row) == 1 and looks_like_date(row[0]):
+        if (len(row) == 1 and looks_like_date(row[0])) or re.search(EVENT, line):
             continue
         if len(row) < width:
             raise InputError(f"{source}, row {number}: {len(row)} cells where other rows have {width}. Is it cut off?")
@@ -174,12 +175,12 @@ def _mend_ragged(ragged: dict[int, str], delimiter: str, width: int, source: str
 
 
 def _workbook_table(path: Path, sheet: str | None) -> Table:
-    workbook = load_workbook(str(path), load_merged_cells=False)  # type: ignore[call-arg]  # its stubs lag behind
+    workbook = load_workbook(str(path))
     if sheet is not None and sheet not in workbook.sheet_names:
         raise InputError(f"{path} has no sheet {sheet!r}. It has: {', '.join(workbook.sheet_names)}.")
     tables = {}
     for name in [sheet] if sheet else workbook.sheet_names:
-        rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
         header = find_header([[str(cell).removesuffix(".0") for cell in row] for row in rows[:HEAD_ROWS]])
         if header and header.first_data_row < len(rows):
             numbers = np.arange(header.first_data_row, len(rows)) + 1

@@ -14,6 +14,7 @@ from outsample.engine.prices.dates import looks_like_date
 from outsample.engine.prices.numbers import looks_like_number
 
 HEAD_ROWS = 200
+EVENT = r"\d\s*(?:Dividend|Stock Splits?|Capital Gain)\W*$"
 _CURRENCIES = {"USD", "EUR", "GBP", "JPY", "CHF", "CAD", "AUD"}
 
 

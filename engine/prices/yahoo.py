@@ -75,9 +75,11 @@ def _with_retries(ticker: str, start: date, end: date, interval: str) -> pd.Data
         except Exception as error:
             if getattr(getattr(error, "response", None), "status_code", None) == 404:
                 raise _unknown(ticker) from error
-            trouble = "could not be reached" if isinstance(error, OSError) else "gave an answer that makes no sense"
+            # yfinance can trip over its own handling of a failed connection, which hides the cause.
+            cause = error.__context__ if isinstance(error.__context__, OSError) else error
+            trouble = "could not be reached" if isinstance(cause, OSError) else "gave an answer that makes no sense"
             raise InputError(
-                f"Yahoo {trouble} for {ticker} ({type(error).__name__}). "
+                f"Yahoo {trouble} for {ticker} ({type(cause).__name__}). "
                 "Check the network, or give a file of prices instead."
             ) from error
     raise InputError(f"Yahoo's rate limit still refuses {ticker} after {len(RETRY_WAITS)} retries. Try again later.")

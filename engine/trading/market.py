@@ -1,6 +1,7 @@
 """Every traded symbol's prices on one calendar, from the first origin on."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,7 @@ class Market:
     all_closes: pd.DataFrame  # training bars included
     notes: tuple[Note, ...]
 
-    @property
+    @cached_property
     def bars_per_year(self) -> float:
         return bar_times.bars_per_year(
             self.times if self.times[-1] - self.times[0] > bar_times.YEAR else self.all_closes.index

@@ -70,6 +70,14 @@ TEXTS = {
     "row numbers": ["," + HEADER, *(f"{number},{row}" for number, row in enumerate(rows()))],
     "yfinance": ["Price,Open,High,Low,Close,Volume", "Ticker,X,X,X,X,X", "Date,,,,,", *rows()],
     "yfinance by ticker": ["Ticker,X,X,X,X,X", "Price,Open,High,Low,Close,Volume", "Date,,,,,", *rows()],
+    "copied from a web page": [
+        "Date,Open,High,Low,Close Close price adjusted for splits.,Volume",
+        *rows()[:9],
+        "2021-01-15,0.25 Dividend",
+        "2021-01-15,4:1 Stock Split,,,,",
+        *rows()[9:],
+    ],
+    "single letters": ["t,o,h,l,c,v", *rows(lambda time: f"{time.timestamp() * 1e3:.0f}")],
     "quantmod": ["Index,X.Open,X.High,X.Low,X.Close,X.Volume", *rows()],
 }
 

@@ -33,6 +33,7 @@ GOOD = "Date,Close\n2020-01-02,10\n2020-01-03,11\n2020-01-06,12\n"
         ("Date,Close\n2020-01-02,10,5\n2020-01-03,11,5\n", "row 2.*more cells"),
         ("Date,Open,Close\n2020-01-02,9,10\n2020-01-03,9,11\n2020-01-06,1", "row 4.*cut off"),
         ("Date,Open,High,Volume\n2020-01-02,9,10,5\n", "no close column.*columns = "),
+        ("Päivä,Avaus,Ylin,Alin,Päätös\n2020-01-02,10,11,9,10.5\n", "look like one symbol's prices"),
         ("Date,Close,Close\n2020-01-02,9,10\n", "two different columns"),
         ("Date,Close\n02/01/2020,10\n03/01/2020,11\n06/01/2020,12\n", "row 2.*date_order"),
         ("Date;Close\n2020-01-02;1.234\n2020-01-03;998\n", "row 2.*decimal = "),
@@ -40,7 +41,7 @@ GOOD = "Date,Close\n2020-01-02,10\n2020-01-03,11\n2020-01-06,12\n"
     ],
 )
 def test_the_message_names_the_cause(text, message):
-    Path("X.csv").write_text(text)
+    Path("X.csv").write_text(text, encoding="utf-8")
     with pytest.raises(InputError, match=f"X.csv.*{message}"):
         read("X.csv")
 

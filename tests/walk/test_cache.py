@@ -1,5 +1,4 @@
-import errno
-import os
+import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -67,20 +66,20 @@ def test_users_models_are_cached_only_with_a_version_and_never_across_an_edit():
     assert run(models=[model | {"version": "1"}], jobs=1)[0] == 5
 
 
-def test_a_full_disk_is_explained_and_damages_nothing(monkeypatch, workspace):
+def test_a_full_disk_is_explained_and_damages_nothing(networks_here):
     first = run(BARS.iloc[:150])[1]
     first.write("out")
     before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
-    def half_written(path, content):
-        with path.open("wb") as file:
-            file.write(content[:10])
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
-    monkeypatch.setattr(Path, "write_bytes", half_written)
-    for action in (run, lambda: first.write("out")):
-        with pytest.raises(outsample.InputError, match="No space left on device"):
-            action()
+    # Past this size a write fails partway, as it does on a full disk.
+    limit = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (500, limit[1]))
+    try:
+        for action in (run, lambda: first.write("out")):
+            with pytest.raises(outsample.InputError, match=r"Cannot write.*Free some space"):
+                action()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limit)
     assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
 
 
