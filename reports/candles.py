@@ -43,6 +43,7 @@ def candle_traces(history: History, origin: int, ahead: list[str], label: Any, f
         if (bars["volume"] > 0).any():
             volume = {"type": "bar", "x": x, "y": np.asarray(bars["volume"]), "yaxis": "y2", "name": "Volume"}
             traces.append(volume | {"marker": {"color": MUTED, "opacity": 0.45 * opacity}})
+    traces[0] |= named(history.symbol)
     traces[0]["positions"] = {"first": start - origin, "labels": labels}
     return traces
 

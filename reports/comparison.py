@@ -3,9 +3,9 @@
 from outsample.engine.comparison import Comparison
 from outsample.reports import wording
 from outsample.reports.chart import DATES, Chart, curve, model_styles, view
-from outsample.reports.focus import MOST_MODELS
 from outsample.reports.page import render
 
+_MOST_CURVES = 3
 _MAIN = (
     *("verdict", "forecast.rmse", "forecast.mae", "forecast.r2_oos", "forecast.hit_rate"),
     *("trading.total_return", "trading.sharpe", "trading.max_drawdown", "trading.max_drawdown_date"),
@@ -36,14 +36,14 @@ def comparison_page(comparisons: list[Comparison]) -> str:
     for number, comparison in enumerate(comparisons):
         before, after = comparison.equity
         moved = {change.model for change in comparison.figures}
-        if names := [name for name in before if name in after and name in moved][:MOST_MODELS]:
+        if names := [name for name in before if name in after and name in moved][:_MOST_CURVES]:
             styles = model_styles(list(before))
             traces = [
                 curve(f"{name}, {when}", equity.index, equity[name].to_numpy(), styles[name] | {"dash": dash}, 1.5)
                 for name in names
                 for when, equity, dash in (("before", before, "dot"), ("after", after, "solid"))
             ]
-            how = "Dotted is before and solid is after. Only the portfolios whose figures moved are drawn."
+            how = "Dotted is before and solid is after. These are the first portfolios whose figures moved."
             layout = {"xaxis": DATES, "yaxis": {"hoverformat": ",.0f"}}
             charts[f"equity-{number}"] = Chart("Equity before and after", how, {view(): traces}, layout)
     return render("comparison.html", charts, comparisons=comparisons, changed_figures=changed_figures)

@@ -28,7 +28,7 @@ def recent(focus: Focus) -> tuple[Chart, Chart]:
                 (as_prices, close * (1 + actual), close * (1 + forecast)),
                 (as_returns, actual, forecast),
             ):
-                outcome = line("Outcome", targets, real, {"color": MUTED}, 1.2)
+                outcome = line(f"{symbol}'s outcome", targets, real, {"color": MUTED}, 1.2)
                 views[view(at, column)] = [outcome, line(name, targets, predicted, focus.styles[name], 1.8)]
     return (
         Chart(
@@ -98,11 +98,12 @@ def by_step(focus: Focus) -> Chart | None:
     starts = np.unique(times.searchsorted(origins[::together]))
     if len(starts) < 2:
         return None
+    middles = times[np.minimum(starts, len(times) - 1)] + (times[starts[1] - 1] - times[starts[0]]) / 2
     views = {
         view(at): _bars(
             focus,
             name,
-            times[starts],
+            middles,
             series.r_squared_by_step(outcomes, outcomes.of(findings.table.models[name]), starts),
         )
         for at, name in enumerate(focus.models)

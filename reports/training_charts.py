@@ -92,10 +92,11 @@ def losses(focus: Focus) -> Chart | None:
 
 
 def attention(focus: Focus) -> Chart | None:
-    views = {}
+    views, headroom = {}, 0.0
     for key, training in _last_trainings(focus).items():
         if (weights := training.diagnostics[0].get("attention")) is not None:
             ages, even = np.arange(len(weights))[::-1], 1 / len(weights)
+            headroom = 1.5 * even
             views[key] = [
                 line("Even attention", ages[[0, -1]], [even, even], {"color": MUTED, "dash": "dot"}, 1.2),
                 line(training.model, ages, weights, focus.styles[training.model], 2),
@@ -103,6 +104,6 @@ def attention(focus: Focus) -> Chart | None:
     how = "The weight that the last network gives each bar of its window. Near the dotted line, it singles out nothing."
     layout = {
         "xaxis": axis("Bars before the origin", autorange="reversed"),
-        "yaxis": {"tickformat": ".2%", "rangemode": "tozero"},
+        "yaxis": {"tickformat": ".2%", "rangemode": "tozero", "autorangeoptions": {"include": headroom}},
     }
     return Chart("Attention weights", how, views, layout) if views else None

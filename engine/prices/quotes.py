@@ -1,5 +1,6 @@
 """A table becomes each symbol's quotes: one symbol, a long table or a wide one."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import permutations
@@ -145,7 +146,7 @@ def find_date_columns(table: Table, named: int | None = None) -> tuple[int, int 
     times = [
         column
         for column in roles.get("time", [])
-        if column != options[0] and _peek(table, column) and not _mostly(table, column, looks_like_date)
+        if column != options[0] and _mostly(table, column, lambda cell: re.fullmatch(r"\d{1,6}|\d\d?:.*", cell))
     ]
     return options[0], next(iter(times), None)
 
@@ -192,7 +193,7 @@ def _fields_by_symbol(
     table: Table, names: dict[int, str], default_symbol: str, is_long: bool
 ) -> dict[str, dict[int, str]]:
     """Each symbol's columns, by position, with the field name of each."""
-    roles = columns.positions_by_role(names)
+    roles = columns.positions_by_role(names) if is_long or not _all_tickers(names) else {}
     has_close = bool({"close", "adj_close"} & set(roles))
     joined = {at: pair for at, name in names.items() if (pair := columns.ticker_and_field(name))}
     if table.tickers:
@@ -202,7 +203,6 @@ def _fields_by_symbol(
     elif any(columns.role_of(field) == "close" for _, field in joined.values()):
         pairs = joined
     else:
-        # LOW, OPEN and MAX are tickers as well, so one such name does not make this a table of one symbol.
         priced = {at: name for at, name in names.items() if _is_numeric(table, at)}
         fields = set(roles) & set(columns.NUMBER_ROLES)
         if not priced or len(fields) > 1 or "volume" in fields or (fields and len(priced) == 1) or is_long:
@@ -218,10 +218,18 @@ def _fields_by_symbol(
     return grouped
 
 
+def _all_tickers(names: dict[int, str]) -> bool:
+    """LOW, OPEN and NAV are tickers as well as column names. Among other tickers, that is what they are."""
+    known = [name for name in names.values() if columns.role_of(name)]
+    spelt_like_tickers = all(re.fullmatch(r"[A-Z0-9^.=-]{1,12}", name) for name in names.values())
+    return spelt_like_tickers and 2 * len(known) < len(names) and not {"CLOSE", "SYMBOL", "TICKER"} & set(known)
+
+
 def _is_numeric(table: Table, column: int) -> bool:
-    return columns.role_of(table.names[column]) not in {"date", "time"} and _mostly(
-        table, column, looks_like_number
-    ) | (not _peek(table, column))
+    """An empty start counts too, since a symbol may list late."""
+    if columns.role_of(table.names[column]) in ("date", "time") and _mostly(table, column, looks_like_date):
+        return False
+    return _mostly(table, column, looks_like_number) or not _peek(table, column)
 
 
 def _read_fields(table: Table, fields: dict[int, str], numbers: Callable[[int], Array]) -> dict[str, Array]:

@@ -49,11 +49,11 @@
     key.className = "key";
     if (trace.line) {
       const style = { dot: "dotted", dash: "dashed", dashdot: "dashed" }[trace.line.dash] ?? "solid";
-      key.style.borderTop = `${Math.max(trace.line.width * 1.4, 2)}px ${style} ${trace.line.color}`;
+      key.style.borderTop = `${Math.max((trace.line.width ?? 1) * 1.4, 2)}px ${style} ${trace.line.color}`;
     } else {
       const shapes = { "triangle-up": "\u25b2", "triangle-down-open": "\u25bd", diamond: "\u25c6" };
-      key.textContent = trace.type === "bar" ? "\u25a0" : (shapes[trace.marker.symbol] ?? "\u25cf");
-      key.style.color = trace.marker.color;
+      key.textContent = trace.type ? "\u25a0" : (shapes[trace.marker.symbol] ?? "\u25cf");
+      key.style.color = (trace.marker ?? trace.increasing.line).color;
     }
     return key;
   }

@@ -139,6 +139,12 @@ def test_long_wide_and_folders_agree():
             assert histories[symbol].close.tolist() == bars["close"].tolist()
 
 
+def test_tickers_that_are_also_column_names():
+    tickers = ["AAPL", "DAY", "F", "GE", "IBM", "KO", "LOW", "MO", "NAV", "OPEN", "ORA", "T", "XOM"]
+    wide = pd.DataFrame({ticker: BARS["close"] + at for at, ticker in enumerate(tickers)})
+    assert list(read(wide).histories) == tickers
+
+
 def test_monthly_dates_settle_their_own_order():
     Path("X.csv").write_text(
         "Date,Close\n" + "\n".join(f"01/{1 + at % 12:02}/{2020 + at // 12},10" for at in range(30))
