@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from outsample.engine.errors import InputError
 from outsample.engine.prices.bar_times import iso
-from outsample.engine.prices.quotes import GUARDED_FORMULA
+from outsample.engine.prices.rows import GUARDED_FORMULA
 
 _BLOCK_ROWS = 50_000
 _THREADS = 4

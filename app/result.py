@@ -1,6 +1,5 @@
 """What `outsample.run` returns, and the output folder that it writes."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,19 +10,17 @@ import pandas as pd
 
 from outsample.csv_files import write_csv
 from outsample.engine.errors import InputError
-from outsample.engine.files import file_name, json_text, staged_folder
+from outsample.engine.files import json_text, staged_folder
 from outsample.engine.findings import Findings
-from outsample.engine.walk.walk import Training
+from outsample.engine.walk.protocol import CURVES
+from outsample.network_files import remove_networks, scaler_files, write_networks, write_tensorboard
 from outsample.reports.page import notebook_frame
 from outsample.reports.report import report_page
 from outsample.scenario import Scenario
 from outsample.strategies.settings import FileSettings
 
-_TABLES = {
-    **{f"{name}.csv": name for name in ("forecasts", "orders", "losses")},
-    "seeds.csv": "seed_forecasts",
-}
-_LOSS_COLUMNS = ["model", "symbol", "origin", "seed", "epoch", "loss", "validation_loss", "learning_rate", "kept"]
+_TABLES = {**{f"{name}.csv": name for name in ("forecasts", "orders", "losses")}, "seeds.csv": "seed_forecasts"}
+_LOSS_COLUMNS = ["model", "symbol", "origin", "seed", "epoch", *CURVES, "kept"]
 _ORDER_COLUMNS = ["size", "price", "fee", "slippage", "target"]
 
 
@@ -89,28 +86,19 @@ class Result:
         """Write the output folder, and give the report's path. A failure leaves earlier output as it was."""
         folder, intraday = Path(folder), self.findings.table.prices.intraday
         check_output_folder(folder, self.scenario)
-        stale = set(folder.glob("networks/*/*.keras")) | set(folder.glob("networks/*/*.scaler.json"))
+        earlier = scaler_files(folder)
         with staged_folder(folder) as stage:
             (stage / "report.html").write_text(self.html(), encoding="utf-8")
             (stage / "results.json").write_text(json_text(self.summary), encoding="utf-8")
             write_csv(self.equity.reset_index(allow_duplicates=True), stage / "equity.csv", intraday)
             for name, attribute in _TABLES.items():
                 write_csv(getattr(self, attribute), stage / name, intraday)
-            self._write_networks(stage / "networks")
+            write_networks(self.findings.walked.networks, stage)
             if tensorboard:
-                _write_tensorboard(self.findings.walked.trainings, stage / "tensorboard")
-            stale -= {folder / path.relative_to(stage) for path in stage.rglob("*")}
-        _remove_earlier_networks(stale)
+                write_tensorboard(self.findings.walked.trainings, stage / "tensorboard")
+            stale = earlier - scaler_files(stage)
+        remove_networks(folder, stale)
         return folder / "report.html"
-
-    def _write_networks(self, folder: Path) -> None:
-        for network in self.findings.walked.networks:
-            own = folder / file_name(network.model)
-            own.mkdir(parents=True, exist_ok=True)
-            scalers = {symbol: vars(scaling) for symbol, scaling in network.scalings.items()}
-            (own / f"{file_name(network.symbol)}.keras").write_bytes(network.keras_file)
-            text = json_text({"format": 1, **network.description, "symbols": scalers})
-            (own / f"{file_name(network.symbol)}.scaler.json").write_text(text, encoding="utf-8")
 
     def _repr_html_(self) -> str:
         return notebook_frame(self.html())
@@ -127,34 +115,3 @@ def check_output_folder(folder: Path, scenario: Scenario) -> None:
     outputs = {(folder / name).resolve() for name in (*_TABLES, "equity.csv")}
     if clash := next((path for path in inputs if Path(path).resolve() in outputs), None):
         raise InputError(f"Writing to {folder} would overwrite {clash}, which this run reads. Choose another --out.")
-
-
-def _remove_earlier_networks(paths: set[Path]) -> None:
-    """Only a network with its scaler beside it is one of ours."""
-    for scaler in [path for path in paths if path.name.endswith(".scaler.json")]:
-        scaler.with_name(scaler.name.removesuffix("scaler.json") + "keras").unlink(missing_ok=True)
-        scaler.unlink()
-        with suppress(OSError):
-            scaler.parent.rmdir()
-
-
-def check_tensorboard() -> None:
-    from importlib.util import find_spec
-
-    if find_spec("tensorboard") is None:
-        raise InputError("TensorBoard logs need TensorBoard. Install Outsample with its [tensorboard] extra.")
-
-
-def _write_tensorboard(trainings: list[Training], folder: Path) -> None:
-    check_tensorboard()
-    from tensorboard.summary import Writer
-
-    for one in trainings:
-        for seed, fit in enumerate(one.diagnostics):
-            run = f"{one.origin:%Y-%m-%dT%H%M%S}-seed{seed}"
-            writer = Writer(str(folder / file_name(one.model) / file_name(one.symbol) / run))
-            for epoch, values in enumerate(fit["curves"], 1):
-                for tag, value in zip(_LOSS_COLUMNS[5:8], values, strict=True):
-                    if not np.isnan(value):
-                        writer.add_scalar(tag, value, epoch)
-            writer.close()

@@ -21,7 +21,8 @@ from outsample.engine.walk.selector import select
 from outsample.engine.walk.steps import first_origins, plan_steps
 from outsample.engine.walk.table import Forecast, ForecastTable
 from outsample.engine.walk.walk import Walk, Walked
-from outsample.scenario import Scenario, with_paths
+from outsample.scenario import Scenario
+from outsample.scenario_keys import with_paths
 from outsample.strategies.baselines import make_formula
 from outsample.strategies.catalogue import make_forecaster, model_code_digest
 from outsample.strategies.rules import make_rule
@@ -54,7 +55,7 @@ def walk_forward(
         {name: make_forecaster(model) for name, model in models.items() if isinstance(model, LearnerSettings)},
         {name: make_formula(model) for name, model in models.items() if isinstance(model, FormulaSettings)},
         resources,
-        meanwhile=None if recent_origins else lambda: import_module("outsample.engine.trading.simulate"),
+        meanwhile=lambda: recent_origins or import_module("outsample.engine.trading.simulate"),
     )
     table = replace(empty, models=walked.forecasts | read)
     for name, model in models.items():

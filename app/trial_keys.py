@@ -7,9 +7,10 @@ import numpy as np
 from outsample.engine.evidence.trials import Trial, read_trials
 from outsample.engine.files import digest
 from outsample.engine.walk.table import ForecastTable
-from outsample.scenario import Scenario, storable
+from outsample.scenario import Scenario
+from outsample.scenario_keys import storable
+from outsample.strategies.fingerprint import fingerprint
 from outsample.strategies.settings import FileSettings, ModelSettings, SelectorSettings
-from outsample.strategies.user_code import fingerprint
 
 _BARS_THAT_IDENTIFY = 30
 _FORECASTS_THAT_IDENTIFY = 250

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import simulated
 from measure import heading, process, row, scenario, scratch, uncached_run
 from threadpoolctl import threadpool_limits
@@ -23,6 +24,7 @@ PEERS = Path(__file__).absolute().parent / "peers"
 CORES = os.cpu_count() or 1
 NETWORK = {"lookback": 60, "units": 50, "layers": 2, "batch": 32}
 RETRAINS, WINDOWS, EPOCHS, STEP = 48, 800, 5, 21
+ANSWER_RETRAINS = 16
 
 
 def peers_python() -> Path:
@@ -72,48 +74,35 @@ def same_work(python: Path) -> None:
     # Each weight is multiplied and added once forward and twice backward, for each bar of each window.
     operations = 6 * 60 * 200 * (51 + 100) * WINDOWS * EPOCHS * RETRAINS
     limit = matrix_product_limit()
-    print(
-        f"\nWhole process: {operations / np.median(ours) / limit:.0%} of the matrix-product limit, {limit / 1e9:.0f} GFLOP/s."
-    )
+    share = operations / np.median(ours) / limit
+    print(f"\nThe whole process reaches {share:.0%} of the matrix-product limit, {limit / 1e9:.0f} GFLOP/s.")
+
+
+def _expected_r2(truth: simulated.Array, forecast: simulated.Array) -> float:
+    """The R2 that these forecasts earn on average, free of the luck of one run of outcomes."""
+    return float(np.mean(truth**2 - (truth - forecast) ** 2) / simulated.VOLATILITY**2)
 
 
 def same_answer(python: Path) -> None:
     """The peer is the PyTorch loop, which `same_work` finds fastest, with three seeds and early stopping."""
-    heading(
-        "Peer's network", "Series", "Retrains", "True R²", "Peer's R²", "Our R²", "Peer's seconds", "Ours", "Times ours"
-    )
+    scores = [f"{whose} {kind}R²" for kind in ("", "expected ") for whose in ("Peer's", "Our")]
+    heading("Peer's network", "Series", *scores, "Peer's seconds", "Ours", "Times ours")
     small = {"lookback": 16, "units": 8, "layers": 1, "batch": 32, "learning_rate": 0.003}
-    for name, network, seeds, retrains in (
-        ("2 x 50, 60 bars", NETWORK, [31], 20),
-        ("1 x 8, 16 bars", small, [32, 33], 20),
-    ):
+    walk = {"train": 755, "step": 63, "rolling": False, "epochs": 200, "patience": 10, "seeds": 3}
+    for name, network, seeds in (("2 x 50, 60 bars", NETWORK, [31]), ("1 x 8, 16 bars", small, [32, 33])):
         found = []
         for seed in seeds:
-            bars, truth = simulated.linear_edge(seed, 756 + 63 * retrains - 1)
+            bars, truth = simulated.linear_edge(seed, 755 + 63 * ANSWER_RETRAINS)
             bars.to_csv("prices.csv")
             returns = bars["close"].pct_change().to_numpy()[1:]
             np.save("series.npy", returns)
-            ours = uncached_run("prices.csv").seconds
-            our_r2 = json.loads(Path("out/results.json").read_text())["models"]["lstm"]["forecast"]["r2_oos"]
-            theirs = peer(
-                python, "pytorch", train=755, step=63, rolling=False, epochs=200, patience=10, seeds=3, **network
-            )
-            actual = returns[755:]
-            r2 = [
-                1 - np.sum((actual - one[:-1]) ** 2) / np.sum(actual**2)
-                for one in (truth[755:], np.load("forecasts.npy"))
-            ]
-            found.append([*r2, our_r2, theirs, ours])
+            ours, theirs = uncached_run("prices.csv").seconds, peer(python, "pytorch", **walk, **network)
+            own = pd.read_csv("out/forecasts.csv").query("model == 'lstm'")["forecast_return"].to_numpy()
+            forecasts = np.load("forecasts.npy")[:-1], own
+            r2 = [1 - np.sum((returns[755:] - one) ** 2) / np.sum(returns[755:] ** 2) for one in forecasts]
+            found.append([*r2, *(_expected_r2(truth[755:-1], one) for one in forecasts), theirs, ours])
         *r2, theirs, ours = np.mean(found, axis=0)
-        row(
-            name,
-            len(seeds),
-            retrains,
-            *(f"{one:.2%}" for one in r2),
-            f"{theirs:.1f}",
-            f"{ours:.1f}",
-            f"{theirs / ours:.1f}",
-        )
+        row(name, len(seeds), *(f"{one:.2%}" for one in r2), f"{theirs:.1f}", f"{ours:.1f}", f"{theirs / ours:.1f}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Verdicts on real funds and shares, each symbol in a workspace of its own, with every credited model listed.
+"""Verdicts on real funds and shares, refitted yearly, each in a workspace of its own. Lists every credited model.
 
 OUTSAMPLE_TEST_DATA=FOLDER python benchmarks/real_symbols.py [KIND...]
 """
@@ -27,9 +27,9 @@ def main() -> None:
         found = {}
         for path in paths:
             with scratch():
-                found[path.stem] = outsample.run(path, models={"model": MODELS[name]}, cache=False).summary["models"][
-                    "model"
-                ]
+                found[path.stem] = outsample.run(
+                    path, models={"model": MODELS[name]}, walk={"step": 252}, cache=False
+                ).summary["models"]["model"]
         skilled = {symbol: model for symbol, model in found.items() if model["verdict"] in ("edge", "skill_only")}
         counts = Counter(model["verdict"] for model in found.values())
         row(

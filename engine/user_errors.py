@@ -11,7 +11,7 @@ from outsample.engine.errors import InputError, OutsampleError
 _ENGINE = Path(__file__).parent
 _NOT_THE_USERS = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib")),
-    *(str(_ENGINE.with_name(name)) for name in ("engine", "strategies", "app")),
+    *(str(_ENGINE.with_name(name)) for name in ("app", "engine", "reports", "strategies")),
 )
 
 

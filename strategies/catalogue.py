@@ -14,11 +14,12 @@ from outsample.engine.files import digest
 from outsample.engine.user_errors import blamed_on
 from outsample.engine.versions import code_digest, library_versions, processor
 from outsample.engine.walk.protocol import Feature, Forecaster, Inputs
+from outsample.strategies.fingerprint import fingerprint
 from outsample.strategies.networks.forecaster import WARM_UP_WINDOWS, KerasModel, Network
 from outsample.strategies.own_forecaster import OwnForecaster
 from outsample.strategies.regressor import Regressor, Ridge
 from outsample.strategies.settings import LearnerSettings, NetworkSettings, PythonSettings, RidgeSettings
-from outsample.strategies.user_code import fingerprint, load_function, portable
+from outsample.strategies.user_code import load_function, portable
 
 
 def model_code_digest() -> str:

@@ -3,7 +3,6 @@
 import inspect
 import sys
 import types
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,8 @@ import cloudpickle
 from outsample.engine.errors import InputError
 from outsample.engine.files import digest
 from outsample.engine.user_errors import blamed_on, is_users_file
+
+_added_folders: list[str] = []
 
 
 def load_function(reference: str) -> Any:
@@ -29,21 +30,33 @@ def load_function(reference: str) -> Any:
 
 def _module(path: Path) -> types.ModuleType:
     source = path.read_bytes()
+    _import_neighbours_from(path.parent)
     # Named by content: an edit takes effect at once, and a user's engine.py shadows nothing.
     name = f"outsample_user_{digest(str(path), source.hex())}"
     if name not in sys.modules:
         module = sys.modules[name] = types.ModuleType(name)
         module.__file__ = str(path)
-        sys.path.append(str(path.parent))
         try:
             with blamed_on(f"Loading {path.name}"):
                 exec(compile(source, str(path), "exec"), vars(module))
         except BaseException:
             del sys.modules[name]
             raise
-        finally:
-            sys.path.remove(str(path.parent))
     return sys.modules[name]
+
+
+def _import_neighbours_from(folder: Path) -> None:
+    """Two scenarios in one process may each have a helper.py, so only one folder is importable at a time."""
+    if str(folder) in sys.path:
+        return
+    if _added_folders and (earlier := _added_folders.pop()) in sys.path:
+        sys.path.remove(earlier)
+        for name, module in list(sys.modules.items()):
+            file = getattr(module, "__dict__", {}).get("__file__") or ""
+            if is_users_file(file) and Path(file).is_relative_to(earlier) and name != "__main__":
+                del sys.modules[name]
+    sys.path.append(str(folder))
+    _added_folders.append(str(folder))
 
 
 def users_modules(thing: Any) -> list[types.ModuleType]:
@@ -67,62 +80,3 @@ def portable(thing: Any) -> bytes:
         cloudpickle.register_pickle_by_value(module)
     with blamed_on("Copying the model for workers"):
         return bytes(cloudpickle.dumps(thing))
-
-
-def fingerprint(thing: Any) -> str:
-    """Tells one function or model object from another, the same way in every process."""
-    if isinstance(thing, str):
-        thing = load_function(thing) if ".py:" in thing else thing
-    if thing is None or isinstance(thing, str | int | float):
-        return repr(thing)
-    if isinstance(thing, list | tuple):
-        return digest([fingerprint(item) for item in thing])
-    if inspect.isfunction(thing):
-        return _function_fingerprint(thing, set())
-    if hasattr(thing, "count_params"):
-        layers = [{**layer.get_config(), "name": None} for layer in getattr(thing, "layers", [])]
-        return digest([{key: value for key, value in layer.items() if _is_plain(value)} for layer in layers])
-    state = thing.get_params(deep=False) if hasattr(thing, "get_params") and not inspect.isclass(thing) else None
-    state = state or getattr(thing, "keywords", None) or getattr(thing, "__dict__", {})
-    settings = {key: fingerprint(value) for key, value in state.items() if _is_plain(value) or hasattr(value, "fit")}
-    steps = [fingerprint(step) for _, step in getattr(thing, "steps", [])]
-    kind = thing if inspect.isclass(thing) else getattr(thing, "func", type(thing))
-    settings.pop("__module__", None)
-    return digest(_code_fingerprint(kind, set()), settings, steps)
-
-
-def _is_plain(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return all(map(_is_plain, value))
-    return value is None or isinstance(value, str | int | float)
-
-
-def _code_fingerprint(thing: Any, seen: set[int]) -> object:
-    if _is_plain(thing):
-        return thing
-    if isinstance(thing, dict):
-        return {str(key): value for key, value in thing.items() if _is_plain(value)}
-    if id(thing) in seen or not (inspect.isfunction(thing) or inspect.isclass(thing) or inspect.ismodule(thing)):
-        return None
-    seen.add(id(thing))
-    if getattr(thing, "__module__", None) != "__main__" and not users_modules(thing):
-        return thing.__name__
-    if inspect.isfunction(thing):
-        return _function_fingerprint(thing, seen)
-    members = {name: member for name, member in vars(thing).items() if name == "__init__" or name[:2] != "__"}
-    return {name: _code_fingerprint(member, seen) for name, member in members.items()}
-
-
-def _function_fingerprint(function: types.FunctionType, seen: set[int]) -> str:
-    """Its instructions and constants, and those of the user's code and settings that it refers to."""
-    codes, parts = [function.__code__], []
-    while codes:
-        code = codes.pop()
-        codes += [constant for constant in code.co_consts if inspect.iscode(constant)]
-        referred = [_code_fingerprint(function.__globals__.get(name), seen) for name in code.co_names]
-        parts.append((code.co_code.hex(), code.co_names, list(filter(_is_plain, code.co_consts)), referred))
-    captured = []
-    for cell in function.__closure__ or ():
-        with suppress(ValueError):  # a cell that has no value yet
-            captured.append(_code_fingerprint(cell.cell_contents, seen))
-    return digest(parts, captured, _code_fingerprint(function.__defaults__, seen))

@@ -39,12 +39,20 @@ def _scenario(sources: list[str] | None, data: list[str] | None = None, models: 
     return scenario_and_frames(sources or None, data or None, {"models": models} if models else {})[0]
 
 
+def _prepare_workers(context: typer.Context, scenario: "Scenario", cache: bool, scheduler: str | None) -> None:
+    if context.obj:  # this process is the command line's own
+        from outsample.cli.head_start import prepare_workers
+
+        prepare_workers(scenario, cache, scheduler)
+
+
 def _print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
 @app.command()
 def run(
+    context: typer.Context,
     sources: Sources = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The output folder.")] = Path("outsample-output"),
     data: Data = None,
@@ -57,15 +65,19 @@ def run(
 ) -> None:
     """Walk forward, trade the forecasts, judge them and write the report."""
     scenario = _scenario(sources, data, model)
-    from outsample import api, result
+    _prepare_workers(context, scenario, not no_cache, scheduler)
+    from outsample import api, network_files, result
+    from outsample.engine.walk.workers import stop_workers
 
     result.check_output_folder(out, scenario)
     if tensorboard:
-        result.check_tensorboard()
+        network_files.check_tensorboard()
     with terminal.progress_bar("Walking forward") as progress:
         found = api.run(
             scenario, jobs=jobs, cache=not no_cache, scheduler=scheduler, refresh=refresh, progress=progress
         )
+    if context.obj:
+        stop_workers()  # their memory is better spent on the output
     report = found.write(out, tensorboard)
     terminal.print_summary(found.summary)
     walked = found.findings.walked
@@ -76,6 +88,7 @@ def run(
 
 @app.command()
 def forecast(
+    context: typer.Context,
     sources: Sources = None,
     as_of: Annotated[
         str | None, typer.Option(metavar="DATE", help="Forecast from here. Default: the last bar.")
@@ -92,6 +105,7 @@ def forecast(
 ) -> None:
     """Forecast the next bars from any date, trained on nothing later."""
     scenario = _scenario(sources, data, model)
+    _prepare_workers(context, scenario, not no_cache, scheduler)
     from outsample import api
 
     with terminal.progress_bar("Training") as progress:
@@ -115,6 +129,7 @@ def forecast(
 
 @app.command()
 def audit(
+    context: typer.Context,
     sources: Sources = None,
     dates: Annotated[int, typer.Option(min=1, max=100, help="How many dates to tamper after.")] = 4,
     data: Data = None,
@@ -123,6 +138,7 @@ def audit(
 ) -> None:
     """Tamper with the future, rerun everything, and prove that the past does not move."""
     scenario = _scenario(sources, data)
+    _prepare_workers(context, scenario, False, scheduler)
     from outsample import api
 
     with terminal.progress_bar("Auditing", "reruns") as progress:

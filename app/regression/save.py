@@ -19,7 +19,8 @@ from outsample.engine.walk.schedule import Resources
 from outsample.regression import saved
 from outsample.regression.bands import measure_bands
 from outsample.result import Result
-from outsample.scenario import Scenario, storable, with_paths
+from outsample.scenario import Scenario
+from outsample.scenario_keys import storable, with_paths
 from outsample.sources import scenario_and_frames
 
 # Names that tell the reader, as the source's own did, whether the closes allow for dividends.

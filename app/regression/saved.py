@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from outsample.csv_files import write_csv, read_own_csv
+from outsample.csv_files import read_own_csv, write_csv
 from outsample.engine.errors import InputError
 from outsample.engine.files import digest, json_text, read_stored
 from outsample.engine.findings import Findings

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -73,6 +74,10 @@ def _marks_shown(sample: pd.Series) -> list[str]:
 def number_reader(table: "Table", date_columns: list[int], decimal: str | None) -> Callable[[int], Array]:
     """A function from a column's position to its numbers, with NaN for empty cells."""
 
+    @cache
+    def marks_in_the_table() -> list[str]:
+        return _marks_shown(pd.concat([_sample(table.cells[at]) for at in table.cells if at not in date_columns]))
+
     def decimal_mark(column: int) -> str:
         first = " ".join(map(str, table.cells[column].iloc[:_FIRST_ROWS].tolist()))
         if table.delimiter and "," not in first and re.search(r"\.\d\d? |\.\d{4}", first):
@@ -83,8 +88,7 @@ def number_reader(table: "Table", date_columns: list[int], decimal: str | None) 
         marked = sample[sample.str.contains("[.,]")]
         if marked.empty:
             return "."
-        others = [_sample(table.cells[other]) for other in table.cells if other not in date_columns]
-        if len(shown := _marks_shown(pd.concat(others))) == 1:
+        if len(shown := marks_in_the_table()) == 1:
             return shown[0]
         if table.delimiter != ";" and sample.str.contains(".", regex=False).all():
             return "."

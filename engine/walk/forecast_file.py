@@ -11,7 +11,7 @@ from outsample.engine.prices.bar_times import bar_times, label
 from outsample.engine.prices.columns import simplified
 from outsample.engine.prices.history import History
 from outsample.engine.prices.numbers import number_reader
-from outsample.engine.prices.quotes import dated_rows, find_date_columns, rows_by_label
+from outsample.engine.prices.rows import dated_rows, find_date_columns, rows_by_label
 from outsample.engine.prices.sources import read_table
 from outsample.engine.prices.table import Table
 from outsample.engine.settings import Reading

@@ -16,6 +16,8 @@ Formula: TypeAlias = Callable[[History, str, int], Array]
 
 # Windows always come this many at a time, so a forecast's bits do not depend on how many were wanted.
 PREDICTION_BATCH = 64
+# The columns of a network's "curves" diagnostic, which has a row for each epoch.
+CURVES = ("loss", "validation_loss", "learning_rate")
 
 
 @dataclass(frozen=True)

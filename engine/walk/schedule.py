@@ -35,8 +35,8 @@ def _resume(work: Work, result: Any) -> Callable[[], Any] | None:
         return None
 
 
-def run_chains(chains: list[Chain], resources: Resources, meanwhile: Callable[[], object] | None = None) -> None:
-    """`meanwhile` is called while the workers start up."""
+def run_chains(chains: list[Chain], resources: Resources, meanwhile: Callable[[], object]) -> None:
+    """`meanwhile` is called while the workers start up, perhaps twice."""
     jobs = resources.jobs or default_jobs()
     quick_steps = sum(_steps(chain) for chain in chains if chain.forecaster.runs == "anywhere")
     shared = jobs > 1 or resources.scheduler
@@ -69,11 +69,12 @@ def run_chains(chains: list[Chain], resources: Resources, meanwhile: Callable[[]
     if resources.progress:
         resources.progress(0, total)
     with ExitStack() as stack:
-        workers = cluster_workers(resources.scheduler) if resources.scheduler else local_workers(len(away), jobs)
+        workers = (
+            cluster_workers(resources.scheduler) if resources.scheduler else local_workers(len(away), jobs, meanwhile)
+        )
         dispatcher = _Dispatcher([chain.work(count) for chain in away], lambda: stack.enter_context(workers))
         dispatcher.collect(timeout=0)
-        if meanwhile:
-            meanwhile()
+        meanwhile()
         if here:
             work_here()
         while dispatcher.running:

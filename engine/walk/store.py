@@ -12,6 +12,7 @@ from outsample.engine.arrays import Array
 from outsample.engine.files import explained_write_errors, home, write_atomically
 
 _CHECKSUM_BYTES = 32
+_PARTS = ("fits", "yahoo")
 
 
 def cache_folder() -> Path:
@@ -54,13 +55,15 @@ def workspace_store() -> Store:
 def cache_usage() -> dict[str, tuple[int, int]]:
     """Files and bytes in each part of the cache."""
     usage = {}
-    for part in ("fits", "yahoo"):
+    for part in _PARTS:
         sizes = [path.stat().st_size for path in (cache_folder() / part).rglob("[!.]*") if path.is_file()]
         usage[part] = len(sizes), sum(sizes)
     return usage
 
 
 def clear_cache() -> None:
-    if cache_folder().exists():
-        with explained_write_errors(cache_folder()):
-            shutil.rmtree(cache_folder())
+    """Only our own parts, in case the workspace is a folder that has a cache of its own."""
+    for folder in (cache_folder() / part for part in _PARTS):
+        if folder.exists():
+            with explained_write_errors(folder):
+                shutil.rmtree(folder)

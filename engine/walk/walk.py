@@ -72,7 +72,7 @@ class Walk:
         forecasters: dict[str, Forecaster],
         formulas: dict[str, Formula],
         resources: Resources,
-        meanwhile: Callable[[], object] | None = None,
+        meanwhile: Callable[[], object],
     ) -> Walked:
         self._check_price_column()
         chains = {name: self._chains(name, forecaster, resources.cache) for name, forecaster in forecasters.items()}

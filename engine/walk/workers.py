@@ -1,13 +1,14 @@
 """Where tasks run: in single-threaded local processes, or on a Dask cluster."""
 
-import gc
 import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager, suppress
+from multiprocessing import forkserver, get_context
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,6 @@ def default_jobs() -> int:
 
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
-    gc.set_threshold(100_000)  # importing TensorFlow otherwise spends a quarter of its time collecting
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 
 
@@ -52,36 +52,71 @@ def _exit_with(parent: int) -> None:
     os._exit(1)
 
 
+def _start_fork_server() -> None:
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # inherited, so Ctrl-C cannot break into its imports
+    try:
+        forkserver.ensure_running()
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
 class _LocalPool:
     """Workers outlive a run, so that the next call in a notebook finds TensorFlow loaded and networks compiled."""
 
     executor: Any = None
     size = 0
+    forks = False
 
-    def get(self, least: int, most: int) -> Executor:
+    def fork_after_importing(self, modules: list[str], start_now: bool) -> None:
+        """For the command line alone: a forked worker imports the main script again, which a user's may not expect."""
+        os.environ.update(_ENVIRONMENT)
+        forkserver.set_forkserver_preload(modules)
+        self.forks = True
+        if start_now:
+            _start_fork_server()
+
+    def get(self, least: int, most: int, meanwhile: Callable[[], object]) -> Executor:
         if not least <= self.size <= most:
-            self.stop()
+            self._shut_down()
+            if self.forks:
+                _start_fork_server()
+                meanwhile()  # now, since the first task will wait here until the server has imported
+            # loky replaces a worker that has grown, such as by compiling several networks. Nothing is lost.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
             self.executor = loky.ProcessPoolExecutor(
-                least, timeout=_IDLE_SECONDS, initializer=_start_worker, initargs=(os.getpid(),), env=_ENVIRONMENT
+                least,
+                timeout=_IDLE_SECONDS,
+                context=get_context("forkserver") if self.forks else None,
+                initializer=_start_worker,
+                initargs=(os.getpid(),),
+                env=_ENVIRONMENT,
             )
             self.size = least
         executor: Executor = self.executor
         return executor
 
-    def stop(self) -> None:
+    def _shut_down(self) -> None:
         if self.executor is not None:
             self.executor.shutdown(kill_workers=True)
         self.executor, self.size = None, 0
 
+    def stop(self) -> None:
+        self._shut_down()
+        for child in psutil.Process().children() if self.forks else ():
+            with suppress(psutil.Error):
+                if "forkserver" in " ".join(child.cmdline()):
+                    child.kill()
+
 
 _POOL = _LocalPool()
 stop_workers = _POOL.stop
+fork_after_importing = _POOL.fork_after_importing
 
 
 @contextmanager
-def local_workers(wanted: int, jobs: int) -> Iterator[tuple[Executor, int]]:
+def local_workers(wanted: int, jobs: int, meanwhile: Callable[[], object]) -> Iterator[tuple[Executor, int]]:
     try:
-        yield _POOL.get(min(wanted, jobs), jobs), _POOL.size
+        yield _POOL.get(min(wanted, jobs), jobs, meanwhile), _POOL.size
     except BaseException as error:
         _POOL.stop()
         if isinstance(error, BrokenExecutor):

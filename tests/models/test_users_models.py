@@ -67,3 +67,14 @@ def test_faults_in_users_code_get_one_message(code, message):
     Path("mine.py").write_text(code)
     with pytest.raises(outsample.InputError, match=message):
         outsample.run(BARS, models={"kind": "python", "factory": "mine.py:build"}, walk=WALK, jobs=1)
+
+
+def test_two_scenarios_each_get_their_own_helper_module():
+    code = "from sklearn.dummy import DummyRegressor\nfrom helper import VALUE\n"
+    code += "def build():\n    return DummyRegressor(strategy='constant', constant=VALUE)\n"
+    for folder, value in (("first", 0.01), ("second", 0.02)):
+        Path(folder).mkdir()
+        Path(folder, "mine.py").write_text(code)
+        Path(folder, "helper.py").write_text(f"VALUE = {value}\n")
+        model = {"kind": "python", "factory": f"{folder}/mine.py:build", "scaler": "none"}
+        assert forecasts_of(outsample.run(BARS, models=model, walk=WALK), "python").eq(value).all()
