@@ -74,6 +74,8 @@ def _model_tables(models: Any) -> list[dict[str, Any]]:
             return {"kind": "python", "name": type(model).__name__, "model": model}
         return {"kind": "python", "name": getattr(model, "__name__", "python"), "factory": model}
 
-    if isinstance(models, Mapping) and not {"kind", "model", "factory"} & set(models):
+    if isinstance(models, Mapping) and all(
+        isinstance(models.get(key, {}), Mapping) for key in ("kind", "model", "factory")
+    ):
         return [table(model) | {"name": name} for name, model in models.items()]
     return [table(model) for model in (models if isinstance(models, list | tuple) else [models])]

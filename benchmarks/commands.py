@@ -97,14 +97,19 @@ def large() -> None:
     row("Loading 2,000,000 minute bars", f"{ours:.1f}", f"{ours / pandas:.2f} x `pandas.read_csv`")
     minutes.iloc[:500_000].to_csv("minutes.csv")
     grid = [{"kind": "ridge", "grid": {"lookback": list(range(1, 11))}}]
-    for name, keys in {
+    cases: dict[str, dict[str, Any]] = {
         "500,000 minute bars, 10 steps": {
             "data": {"files": ["minutes.csv"]},
             "walk": {"train": 10_000, "step": 50_000},
             "models": [{"kind": "ridge"}],
         },
-        "50 symbols, 10 ridges, 20 years": {"data": write_symbols("fifty", 50, 5040), "models": grid},
-    }.items():
+        "50 symbols, 10 ridges refitted yearly, 20 years": {
+            "data": write_symbols("fifty", 50, 5040),
+            "walk": {"step": 252},
+            "models": grid,
+        },
+    }
+    for name, keys in cases.items():
         took = uncached_run(scenario("scenario.toml", **keys)).seconds
         row(name, f"{took:.1f}", f"a report of {Path('out/report.html').stat().st_size / 1e6:.1f} MB")
 
