@@ -214,7 +214,7 @@ def _days(table: "Table", text: pd.Series, order: str | None) -> Array:
             raise table.error(
                 row,
                 f"{text.iloc[row]!r} may have its day or its month first, and no row settles it. "
-                'Say which with date_order = "dmy" or date_order = "mdy" under [data].',
+                f'Say which with date_order = "dmy" or date_order = "mdy" {table.keys_go}.',
             )
     days: Array = complete[0].astype("datetime64[us]")[codes]
     return days

@@ -95,7 +95,7 @@ def number_reader(table: "Table", date_columns: list[int], decimal: str | None) 
         raise table.error(
             table.cells.index.get_loc(marked.index[0]),
             f"{marked.iloc[0]!r} in {table.name(column)} may have a decimal mark or a thousands mark. "
-            'Say which marks decimals with decimal = "." or decimal = "," under [data].',
+            f'Say which marks decimals with decimal = "." or decimal = "," {table.keys_go}.',
         )
 
     def read(column: int) -> Array:

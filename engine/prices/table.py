@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,7 @@ class Table:
     tickers: list[str]  # each column's symbol, where a second header row gives it
     cells: pd.DataFrame  # columns are positions; the index holds the row numbers that messages cite
     delimiter: str = ""
+    keys_go: str = "under [data]"  # where a scenario settles what is ambiguous in this table
 
     def error(self, position: int, message: str) -> InputError:
         return InputError(f"{self.source}, row {self.cells.index[position]}: {message}")
@@ -36,7 +37,7 @@ class Table:
         return self.cells[column].astype("str").fillna("").str.strip()
 
     def rows(self, kept: Array) -> "Table":
-        return self if kept.all() else Table(self.source, self.names, self.tickers, self.cells[kept], self.delimiter)
+        return self if kept.all() else replace(self, cells=self.cells[kept])
 
 
 @dataclass(frozen=True)

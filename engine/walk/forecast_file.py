@@ -1,5 +1,6 @@
 """Forecasts made elsewhere, read with the same reader as prices."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ def read_forecasts(
     path: Path, model: str | None, reading: Reading, like: ForecastTable, traded_horizon: int
 ) -> dict[str, Forecast]:
     """The file's forecasts at the origins of `like`, with NaN where it has none."""
-    table = read_table(path, reading)
+    table = replace(read_table(path, reading), keys_go="in its [[models]] table")
     at = {simplified(name): column for column, name in reversed(list(enumerate(table.names)))}
     value = next((name for name in ("forecastreturn", "forecastprice") if name in at), None)
     if value is None or "origin" not in at:
