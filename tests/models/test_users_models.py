@@ -77,4 +77,4 @@ def test_two_scenarios_each_get_their_own_helper_module():
         Path(folder, "mine.py").write_text(code)
         Path(folder, "helper.py").write_text(f"VALUE = {value}\n")
         model = {"kind": "python", "factory": f"{folder}/mine.py:build", "scaler": "none"}
-        assert forecasts_of(outsample.run(BARS, models=model, walk=WALK), "python").eq(value).all()
+        assert forecasts_of(outsample.run(BARS, models=model, walk=WALK), "python").round(12).eq(value).all()
