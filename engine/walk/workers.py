@@ -82,7 +82,7 @@ class _LocalPool:
                 _start_fork_server()
                 meanwhile()  # now, since the first task will wait here until the server has imported
             # loky replaces a worker that has grown, such as by compiling several networks. Nothing is lost.
-            warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+            warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while some jobs were given")
             self.executor = loky.ProcessPoolExecutor(
                 least,
                 timeout=_IDLE_SECONDS,
