@@ -1,6 +1,5 @@
 """The functions behind `outsample.run`, `outsample.forecast` and `outsample.audit`."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
@@ -57,7 +56,7 @@ def run_and_record(
     earlier = earlier_sharpes(scenario, trials)
     findings = study.conclude(scenario, table, walked, earlier)
     sharpes = {name: model["trading"]["sharpe"] for name, model in findings.evaluation.models.items()}
-    record_trials([replace(trial, sharpe=sharpes.get(trial.model, math.nan)) for trial in trials])
+    record_trials([replace(trial, sharpe=sharpes[trial.model]) for trial in trials])
     return findings, table, earlier
 
 

@@ -83,7 +83,8 @@ def evaluate(
     """`earlier_sharpes` has an entry for each earlier trial that counts against these candidates."""
     market = desk.market
     outcomes = [make_outcomes(table, market, desk.settings.fill, horizon) for horizon in range(1, table.horizon + 1)]
-    portfolios = {name: desk.trade(desk.weights(forecasts)) for name, forecasts in table.models.items()}
+    weights = {name: desk.weights(forecasts) for name, forecasts in table.models.items()}
+    portfolios = {name: desk.trade(targets) for name, targets in weights.items()}
     portfolios[PASSIVE] = passive = desk.trade(equal_weights(market))
     models: dict[str, dict[str, Any]] = {}
     for name, portfolio in portfolios.items():
@@ -98,7 +99,9 @@ def evaluate(
         }
     trial_sharpes = [*earlier_sharpes, *(models[name]["trading"]["sharpe"] for name in candidates)]
     for name in candidates:
-        models[name] |= _evidence(table.models[name], portfolios[name], passive, desk, outcomes, trial_sharpes)
+        models[name] |= _evidence(
+            table.models[name], weights[name], portfolios[name], passive, desk, outcomes, trial_sharpes
+        )
     _judge({name: models[name] for name in candidates}, models[PASSIVE], market, len(trial_sharpes), settings)
     excess = np.array([portfolios[name].excess_returns for name in candidates]).T
     search = {
@@ -111,6 +114,7 @@ def evaluate(
 
 def _evidence(
     forecasts: dict[str, Forecast],
+    weights: Array,
     portfolio: Portfolio,
     passive: Portfolio,
     desk: Desk,
@@ -118,7 +122,7 @@ def _evidence(
     trial_sharpes: list[float],
 ) -> dict[str, Any]:
     market, settings, year = desk.market, desk.settings, desk.market.bars_per_year
-    traded, weights = outcomes[settings.horizon - 1], desk.weights(forecasts)
+    traded = outcomes[settings.horizon - 1]
     forecast = traded.of(forecasts)
     leaks = [leak_evidence(one, one.of(forecasts)) for one in {1: outcomes[0], settings.horizon: traded}.values()]
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from outsample.engine.arrays import Array, mean, ratio
 from outsample.engine.evidence.accuracy import r_squared
-from outsample.engine.evidence.inference import Test, mean_test, newey_west_lags, normal_quantile
+from outsample.engine.evidence.inference import LEVEL, Test, mean_test, newey_west_lags, normal_quantile
 from outsample.engine.evidence.outcomes import Outcomes
 
 # Real prices reach about 0.02 on both. Closes that bounce between bid and ask lift only the second.
@@ -98,7 +98,7 @@ def _share_before_fill(outcomes: Outcomes, forecast: Array) -> float:
     # A share of nothing is noise.
     return (
         ratio(slope_test(outcomes, forecast, outcomes.before_fill, weights)[0], whole)
-        if test.p_value < 0.05
+        if test.p_value < LEVEL
         else math.nan
     )
 
