@@ -3,24 +3,26 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from outsample.engine.errors import InputError, LeakError, OutsampleError
+from outsample.engine.base.errors import InputError, LeakError, OutsampleError
 
 if TYPE_CHECKING:
-    from outsample.api import audit, forecast, run
+    from outsample.api.forecasting import forecast
+    from outsample.api.running import audit, run
+    from outsample.output.result import Result
     from outsample.regression.check import check
     from outsample.regression.folders import compare
     from outsample.regression.save import save
-    from outsample.result import Result
-    from outsample.scenario import Scenario
+    from outsample.scenario.scenario import Scenario
 
 # Loaded on first use, so that `outsample --help` does not wait for pandas.
 _MODULES = {
-    **dict.fromkeys(("audit", "forecast", "run"), "api"),
+    **dict.fromkeys(("audit", "run"), "api.running"),
+    "forecast": "api.forecasting",
     "check": "regression.check",
     "compare": "regression.folders",
     "save": "regression.save",
-    "Result": "result",
-    "Scenario": "scenario",
+    "Result": "output.result",
+    "Scenario": "scenario.scenario",
 }
 __all__ = [
     "InputError",

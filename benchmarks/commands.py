@@ -16,9 +16,9 @@ from measure import OUTSAMPLE, heading, process, row, scenario, scratch, uncache
 import outsample
 from outsample.engine.prices.load import load_quotes
 from outsample.engine.prices.prepare import prepare_prices
-from outsample.engine.settings import DataSettings
+from outsample.engine.settings.data import DataSettings
 from outsample.engine.walk.workers import stop_workers
-from outsample.sources import shipped
+from outsample.scenario.sources import shipped
 
 
 def seconds(call: Callable[[], object]) -> float:

@@ -15,7 +15,7 @@ from outsample.strategies.learner import split_for_validation
 from outsample.strategies.networks import trainer
 from outsample.strategies.networks.builder import Architecture, build
 from outsample.strategies.networks.runtime import keras
-from outsample.strategies.settings import NetworkSettings
+from outsample.strategies.settings.networks import NetworkSettings
 
 # Training windows, as in each tutorial but for the slowest, and the epochs to time.
 WORK = {

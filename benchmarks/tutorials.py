@@ -14,18 +14,18 @@ from unittest import mock
 import numpy as np
 
 import outsample
-from outsample import study
-from outsample.engine.findings import Findings
+from outsample.engine.dataset.scaling import fit_scaling
+from outsample.engine.forecasts.table import ForecastTable
 from outsample.engine.prices.load import load_quotes
 from outsample.engine.prices.prepare import prepare_prices
+from outsample.engine.results.findings import Findings
 from outsample.engine.walk import task
-from outsample.engine.walk.scaling import fit_scaling
 from outsample.engine.walk.schedule import Resources
-from outsample.engine.walk.table import ForecastTable
 from outsample.engine.walk.track import make_track
-from outsample.scenario import Scenario
-from outsample.sources import shipped
+from outsample.scenario.scenario import Scenario
+from outsample.scenario.sources import shipped
 from outsample.strategies.catalogue import make_forecaster
+from outsample.study import stages as study
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def _error(table: ForecastTable, model: str, measure: str) -> str:
     rows = table.frame().query("model == @model")
     misses = rows["forecast_price"] * (1 - (1 + rows["actual_return"]) / (1 + rows["forecast_return"]))
     # As in the tutorials, "scaled" means in units of the whole series' range.
-    unit = np.ptp(next(iter(table.prices.histories.values())).close) if measure.startswith("scaled") else 1
+    unit = np.ptp(next(iter(table.panel.histories.values())).close) if measure.startswith("scaled") else 1
     squared = np.mean((misses / unit) ** 2)
     return f"{squared:.6f}" if measure.endswith(" MSE") else f"{np.sqrt(squared):.4g}"
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from outsample.engine.arrays import Array
+from outsample.engine.base.arrays import Array
 from outsample.engine.prices.history import History
 from outsample.reports.chart import GAIN, INK, LOSS, MUTED, Chart, Trace, named, translucent, view
 from outsample.reports.focus import Focus
@@ -65,14 +65,14 @@ def latest(focus: Focus) -> Chart:
     table, evaluation = focus.findings.table, focus.findings.evaluation
     ahead, views = [f"+{bars}" for bars in range(1, table.horizon + 1)], {}
     for column, symbol in enumerate(focus.symbols):
-        history = table.prices.histories[symbol]
+        history = table.panel.histories[symbol]
         origin, close = len(history.times) - 1, history.quoted_close[-1]
-        views[view(None, column)] = candle_traces(history, origin, ahead, table.prices.label)
+        views[view(None, column)] = candle_traces(history, origin, ahead, table.panel.label)
         for at, name in enumerate(focus.models):
             forecast = table.models[name][symbol]
             returns, margin = forecast.returns[-1], np.nan if forecast.margin is None else forecast.margin[-1]
             bounds = (close * (1 + returns + side * margin) for side in (0, -1, 1))
-            trades = _trades(evaluation.portfolios[name].orders, column, evaluation.desk.market.times, history)
+            trades = _trades(evaluation.portfolios[name].orders, column, evaluation.backtester.market.times, history)
             views[view(at, column)] = [*trades, *forecast_traces(name, focus.styles[name]["color"], close, *bounds)]
     coverage = focus.findings.summary["settings"]["walk"]["coverage"]
     how = f"Triangles are fills. The dot at the right is the next forecast, inside its {coverage:.0%} interval."

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from outsample.engine.arrays import Array
+from outsample.engine.base.arrays import Array
 
 Trace = dict[str, Any]
 # The page swaps these for its theme's colours.

@@ -1,6 +1,6 @@
 """The page that sets two results side by side."""
 
-from outsample.engine.comparison import Comparison
+from outsample.engine.results.comparison import Comparison
 from outsample.reports import wording
 from outsample.reports.chart import DATES, Chart, curve, model_styles, view
 from outsample.reports.page import render

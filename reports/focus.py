@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from outsample.engine.evidence.evaluate import PASSIVE
-from outsample.engine.findings import Findings
+from outsample.engine.results.findings import Findings
 from outsample.reports.chart import model_styles
 from outsample.reports.wording import ranked_candidates
 

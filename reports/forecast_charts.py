@@ -17,11 +17,11 @@ def recent(focus: Focus) -> tuple[Chart, Chart]:
     as_prices: dict[str, list[Trace]] = {}
     as_returns: dict[str, list[Trace]] = {}
     for column, symbol in enumerate(focus.symbols):
-        history = table.prices.histories[symbol]
+        history = table.panel.histories[symbol]
         rows = slice(max(len(table.origins(symbol)) - 1 - _RECENT_BARS, 0), -1)
         targets = table.origins(symbol)[1:][rows.start :]
         close = table.at_origins(symbol, history.close / history.factor[-1])[rows]
-        actual = table.actual(symbol, 1)[rows]
+        actual = table.actual_of(symbol, 1)[rows]
         for at, name in enumerate(focus.models):
             forecast = table.models[name][symbol].returns[rows, 0]
             for views, real, predicted in (
@@ -70,7 +70,7 @@ def scatter(focus: Focus) -> Chart:
 def error_saved(focus: Focus) -> Chart:
     evaluation = focus.findings.evaluation
     outcomes = evaluation.traded_outcomes
-    times = evaluation.desk.market.times[outcomes.dates]
+    times = evaluation.backtester.market.times[outcomes.dates]
 
     def trace(name: str, width: float, opacity: float = 1) -> dict[str, object]:
         saved = series.error_saved(outcomes, outcomes.of(focus.findings.table.models[name]))
@@ -92,8 +92,8 @@ def _bars(focus: Focus, name: str, x: object, y: object) -> list[dict[str, objec
 
 def by_step(focus: Focus) -> Chart | None:
     findings = focus.findings
-    times, outcomes = findings.evaluation.desk.market.times, findings.evaluation.traded_outcomes
-    origins = findings.table.prices.times[[step.first_origin for step in findings.steps]]
+    times, outcomes = findings.evaluation.backtester.market.times, findings.evaluation.traded_outcomes
+    origins = findings.table.panel.times[[step.first_origin for step in findings.steps]]
     together = -(-len(origins) // _MOST_BARS)
     starts = np.unique(times.searchsorted(origins[::together]))
     if len(starts) < 2:

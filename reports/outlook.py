@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from outsample.engine.prices.history import Prices
+from outsample.engine.panel.panel import Panel
 from outsample.reports import candles
 from outsample.reports.chart import Chart, model_styles, view
 from outsample.reports.focus import MOST_MODELS, MOST_SYMBOLS
 from outsample.reports.page import render
 
 
-def outlook_page(forecasts: pd.DataFrame, candidates: list[str], coverage: float, past: Prices, whole: Prices) -> str:
+def outlook_page(forecasts: pd.DataFrame, candidates: list[str], coverage: float, past: Panel, whole: Panel) -> str:
     names = list(forecasts["model"].unique())
     models, styles = (candidates or ["ridge"])[:MOST_MODELS], model_styles(names)
     symbols = list(forecasts["symbol"].unique())[:MOST_SYMBOLS]

@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from outsample.engine.files import plain
+from outsample.engine.base.files import plain
 from outsample.reports import wording
 from outsample.reports.chart import Chart, packed
 

@@ -1,7 +1,7 @@
 """The report of a run."""
 
 from outsample.engine.evidence import series
-from outsample.engine.findings import Findings
+from outsample.engine.results.findings import Findings
 from outsample.reports import candles, forecast_charts, trading_charts, training_charts, wording
 from outsample.reports.focus import focus_on
 from outsample.reports.page import render
@@ -36,7 +36,7 @@ def report_page(findings: Findings) -> str:
         monthly={
             name: dict(zip(table.index, table.to_numpy().tolist(), strict=True)) for name, table in monthly.items()
         },
-        trading=findings.evaluation.desk.settings,
+        trading=findings.evaluation.backtester.settings,
         steps=len(findings.steps),
         scenario_text=findings.scenario_text,
     )

@@ -88,7 +88,10 @@ def rolling_sharpe(focus: Focus) -> Chart | None:
 
 
 def costs(focus: Focus) -> Chart | None:
-    paid, holding = focus.findings.evaluation.desk.settings.cost_bps, focus.results(PASSIVE)["trading"]["total_return"]
+    paid, holding = (
+        focus.findings.evaluation.backtester.settings.cost_bps,
+        focus.results(PASSIVE)["trading"]["total_return"],
+    )
     views = {}
     for at, name in enumerate(focus.models):
         if "evidence" not in focus.results(name):

@@ -20,7 +20,7 @@ _TRAINING_COLOURS = {
 
 
 def timeline(focus: Focus) -> Chart:
-    steps, times = focus.findings.steps, focus.findings.table.prices.times
+    steps, times = focus.findings.steps, focus.findings.table.panel.times
     numbers = np.unique(np.linspace(0, len(steps) - 1, _MOST_STEPS).astype(int))
 
     def spans(name: str, chosen: list[int], starts: list[int], stops: list[int], colour: str) -> dict[str, Any]:

@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from outsample.engine.arrays import Array
+from outsample.engine.base.arrays import Array
 from outsample.engine.prices.history import History
 from outsample.engine.walk.protocol import Formula
-from outsample.strategies.settings import FormulaSettings, WindowFormulaSettings
+from outsample.strategies.settings.base import FormulaSettings, WindowFormulaSettings
 
 
 def _as_return(forecast_price: pd.Series, history: History) -> Array:

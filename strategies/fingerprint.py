@@ -5,7 +5,7 @@ import types
 from contextlib import suppress
 from typing import Any
 
-from outsample.engine.files import digest
+from outsample.engine.base.files import digest
 from outsample.strategies.user_code import load_function, users_modules
 
 

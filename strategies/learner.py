@@ -1,12 +1,12 @@
 """What every forecaster that learns has in common."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
-from outsample.engine.arrays import Array
-from outsample.engine.errors import InputError
+from outsample.engine.base.arrays import Array
+from outsample.engine.base.errors import InputError
 from outsample.engine.walk.protocol import Fit, Inputs, Past
 
 
@@ -16,6 +16,17 @@ class Learner:
     identity: str | None
     runs: Literal["anywhere", "in_parallel", "in_a_worker"]
     trusted: bool
+
+    unchecked: str | None = field(default=None, kw_only=True)
+
+    def fit(self, past: Past, seed: int, previous: Fit | None) -> Fit:
+        raise NotImplementedError
+
+    def fit_seeds(self, past: Past, seeds: list[int], previous: list[Fit] | None) -> list[Fit]:
+        return [self.fit(past, seed, previous[at] if previous else None) for at, seed in enumerate(seeds)]
+
+    def predict_along(self, fit: Fit, sequences: Array) -> Array:
+        raise NotImplementedError
 
     def export(self, fits: list[Fit]) -> bytes | None:
         return None
@@ -27,7 +38,7 @@ def split_for_validation(past: Past, fraction: float) -> tuple[Array, Array]:
         return past.ends, past.ends[:0]
     times = past.times[past.ends]
     boundary = np.sort(times)[min(int(len(times) * (1 - fraction)), len(times) - 1)]
-    resolved = past.times[past.ends + past.labels.shape[1]]
+    resolved = past.times[past.ends + past.labels.shape[1]] if past.known is None else past.known
     training = past.ends[resolved <= boundary]
     if not len(training):
         raise InputError("too few bars are left to train on after validation. Raise walk.train or lower validation.")

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from outsample.engine.arrays import Array
-from outsample.engine.errors import InputError
-from outsample.engine.user_errors import blamed_on
+from outsample.engine.base.arrays import Array
+from outsample.engine.base.errors import InputError
+from outsample.engine.base.user_errors import blamed_on
 from outsample.engine.walk.protocol import Fit, Past
 from outsample.strategies.learner import Learner
 from outsample.strategies.regressor import seed_globals

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from outsample.engine.arrays import Array
-from outsample.engine.user_errors import blamed_on
+from outsample.engine.base.arrays import Array
+from outsample.engine.base.user_errors import blamed_on
 from outsample.engine.walk.protocol import Fit, Past
 from outsample.strategies.learner import Learner
 
@@ -22,27 +22,6 @@ def seed_globals(seed: int) -> None:
 
 def _rows(windows: Array) -> Array:
     return windows.reshape(len(windows), -1)
-
-
-@dataclass(frozen=True)
-class Ridge(Learner):
-    alpha: float
-
-    def fit(self, past: Past, seed: int, previous: Fit | None) -> Fit:
-        from sklearn import config_context
-        from sklearn.linear_model import ridge_regression
-
-        rows, labels = _rows(past.windows(self.inputs.lookback)), past.labels[past.ends]
-        row_mean, label_mean = rows.mean(axis=0), labels.mean(axis=0)
-        # The function behind Ridge.fit, without the checks that cost several times the fit itself.
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            slopes = ridge_regression(rows - row_mean, labels - label_mean, self.alpha, check_input=False)
-        slopes = slopes.reshape(labels.shape[1], -1).T
-        return Fit({"slopes": slopes, "intercept": label_mean - row_mean @ slopes})
-
-    def predict(self, fit: Fit, windows: Array) -> Array:
-        labels: Array = _rows(windows) @ fit.state["slopes"] + fit.state["intercept"]
-        return labels
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from outsample.engine.arrays import Array
-from outsample.engine.errors import InputError
-from outsample.engine.settings import TradingSettings
+from outsample.engine.base.arrays import Array
+from outsample.engine.base.errors import InputError
+from outsample.engine.base.user_errors import blamed_on
+from outsample.engine.lookahead.checks import check_ignores_later_rows
+from outsample.engine.settings.trading import TradingSettings
 from outsample.engine.trading.positions import Rule, Signals
-from outsample.engine.user_errors import blamed_on
-from outsample.engine.walk.lookahead import check_ignores_later_rows
 from outsample.strategies.user_code import load_function
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import cloudpickle
 
-from outsample.engine.errors import InputError
-from outsample.engine.files import digest
-from outsample.engine.user_errors import blamed_on, is_users_file
+from outsample.engine.base.errors import InputError
+from outsample.engine.base.files import digest
+from outsample.engine.base.user_errors import blamed_on, is_users_file
 
 _added_folders: list[str] = []
 

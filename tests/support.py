@@ -10,7 +10,7 @@ import tomli_w
 
 from outsample.engine.prices.load import load_quotes
 from outsample.engine.prices.prepare import prepare_prices
-from outsample.engine.settings import DataSettings
+from outsample.engine.settings.data import DataSettings
 
 ROOT = Path(__file__).parent.parent
 OUTSAMPLE = str(Path(sys.executable).with_name("outsample"))

@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from outsample.engine.errors import OutsampleError
+from outsample.engine.base.errors import OutsampleError
 
 
 def main() -> None:

@@ -2,10 +2,10 @@
 
 import sys
 
-from outsample.engine.files import home
+from outsample.engine.base.files import home
 from outsample.engine.walk import workers
-from outsample.scenario import Scenario
-from outsample.strategies.settings import NetworkSettings
+from outsample.scenario.scenario import Scenario
+from outsample.strategies.settings.networks import NetworkSettings
 
 _SHARED_MODULES = ["outsample.engine.walk.task", "sklearn.preprocessing", "outsample.strategies.networks.loading"]
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich import box
@@ -14,7 +13,7 @@ from rich.text import Text
 from outsample.reports import wording
 
 if TYPE_CHECKING:
-    from outsample.engine.comparison import Comparison
+    pass
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _TONES = {"suspect": "bold red", "edge": "bold green", "skill_only": "bold cyan", "inconclusive": "bold yellow"}
@@ -47,7 +46,7 @@ def print_error(message: str) -> None:
     _console(stderr=True).print(_text("error: ", "bold red") + _text(message), soft_wrap=True)
 
 
-def _table(headings: Iterable[str], rows: Iterable[tuple[str, list[str]]], left: int = 1) -> None:
+def print_table(headings: Iterable[str], rows: Iterable[tuple[str, list[str]]], left: int = 1) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for at, heading in enumerate(headings):
         table.add_column(_text(heading), justify="left" if at < left else "right", overflow="fold")
@@ -79,7 +78,7 @@ def print_summary(summary: dict[str, Any]) -> None:
     say(f"{summary['name']}", "bold")
     say(f"Out of sample from {summary['first_origin']} to {summary['last_bar']}, after costs.")
     with_verdicts = len(candidates) > _MOST_REASONS
-    _table(
+    print_table(
         ["Model", *["Verdict"] * with_verdicts, *(wording.COLUMNS[key][0] for key in _SUMMARY_FIGURES)],
         (
             (
@@ -96,78 +95,11 @@ def print_summary(summary: dict[str, Any]) -> None:
     notes = [note for note in summary["notes"] if note["kind"] != "adjusted"]
     # What changes the meaning of the figures comes before remarks on the data.
     notes.sort(key=lambda note: note["kind"] not in ("left_out", "ruin", "fill", "forecasts", "delisted"))
-    _print_notes(notes[:_MOST_NOTES])
+    print_notes(notes[:_MOST_NOTES])
     if len(notes) > _MOST_NOTES:
         say(f"{len(notes) - _MOST_NOTES:,} more notes are in the report.", "dim")
 
 
-def _print_notes(notes: list[dict[str, str]]) -> None:
+def print_notes(notes: list[dict[str, str]]) -> None:
     for note in notes:
         say(f"{note['symbol']}{': ' * bool(note['symbol'])}{note['text']}", "dim")
-
-
-def print_outlook(rows: list[dict[str, Any]], models: list[str], coverage: float) -> None:
-    for symbol, origin in dict.fromkeys((row["symbol"], row["origin"]) for row in rows):
-        say(f"{symbol} from {origin}", "bold")
-        _table(
-            ["Model", "For", "Forecast", "Return", f"{coverage:.0%} from", "to", "Followed"],
-            (
-                (
-                    "",
-                    [
-                        *(row["model"], row["target"], wording.price(row["forecast_price"])),
-                        wording.fine_percent(row["forecast_return"]),
-                        *(wording.price(row[key]) for key in ("lower_price", "upper_price", "actual_price")),
-                    ],
-                )
-                for row in rows
-                if row["symbol"] == symbol and row["model"] in models
-            ),
-        )
-
-
-def print_prices(described: dict[str, Any]) -> None:
-    _table(
-        ["Symbol", "Rows", "Bars", "From", "To", "First close", "Last close", "Deepest drawdown", "On"],
-        (
-            (
-                "",
-                [
-                    *(symbol, f"{one['rows']:,}", one["interval"], one["first_date"], one["last_date"]),
-                    *(wording.price(one["first_close"]), wording.price(one["last_close"])),
-                    *(wording.fine_percent(one["max_drawdown"]), one["max_drawdown_date"]),
-                ],
-            )
-            for symbol, one in described["symbols"].items()
-        ),
-    )
-    for columns in dict.fromkeys(", ".join(one["columns"]) for one in described["symbols"].values()):
-        say(f"Columns read: {columns}.", "dim")
-    _print_notes(described["notes"])
-
-
-def print_trials(trials: list[dict[str, Any]], workspace: Path) -> None:
-    say(f"{wording.counted(len(trials), 'trial')} in {workspace}")
-    rows = [
-        [
-            one["first_run"][:10],
-            one["model"],
-            one["rule"],
-            ", ".join(one["symbols"])[:40],
-            wording.number(one["sharpe"]),
-        ]
-        for one in trials
-    ]
-    if rows:
-        _table(["First run", "Model", "Rule", "Symbols", "Sharpe"], (("", row) for row in rows), left=4)
-
-
-def print_comparison(comparison: "Comparison") -> None:
-    from outsample.reports.comparison import comparison_lines
-
-    say(
-        f"{comparison.title}: {'same' if comparison.passed else 'DIFFERENT'}",
-        "green" if comparison.passed else "bold red",
-    )
-    for line in comparison_lines(comparison):
-        say(f"  {line}")

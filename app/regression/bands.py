@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from outsample import study
-from outsample.engine.prices.history import Prices
+from outsample.engine.forecasts.table import ForecastTable
+from outsample.engine.panel.panel import Panel
 from outsample.engine.walk.schedule import Resources
-from outsample.engine.walk.table import ForecastTable
 from outsample.regression.saved import wide_forecasts
-from outsample.scenario import Scenario
-from outsample.strategies.settings import SelectorSettings
+from outsample.scenario.scenario import Scenario
+from outsample.strategies.settings.base import SelectorSettings
+from outsample.study import stages as study
 
 _ROUNDING = 1e-7  # about one unit in the last place of a float32
 _ROUNDING_TRIES = 2
@@ -36,16 +36,16 @@ def measure_bands(
         return {}
     saved = wide_forecasts(table)
 
-    def moved_by(other: Scenario, prices: Prices) -> dict[str, float]:
+    def moved_by(other: Scenario, prices: Panel) -> dict[str, float]:
         walked, _ = study.walk_forward(other, study.empty_table(other, prices), replace(resources, cache=False))
         forecasts = wide_forecasts(walked)
         return {name: distance(saved[name], forecasts[name]) for name in sorted(networks | selectors)}
 
-    rounded = [moved_by(scenario, _disturbed(table.prices, seed)) for seed in range(_ROUNDING_TRIES)]
+    rounded = [moved_by(scenario, _disturbed(table.panel, seed)) for seed in range(_ROUNDING_TRIES)]
     # Rounding now and then changes where training stops, too seldom for two tries to show. Another seed always does.
     stop_early = selectors | {m.name for m in scenario.models if m.name in networks and dict(m)["validation"]}
-    reseeded = moved_by(replace(scenario, seed=scenario.seed + 1), table.prices) if stop_early else {}
-    move = np.sqrt(np.nanmean(np.concatenate([table.actual(symbol, 1) for symbol in table.first_origins]) ** 2))
+    reseeded = moved_by(replace(scenario, seed=scenario.seed + 1), table.panel) if stop_early else {}
+    move = np.sqrt(np.nanmean(np.concatenate([table.actual_of(symbol, 1) for symbol in table.first_origins]) ** 2))
     return {
         name: max(
             _ROUNDING_MARGIN * max(tried[name] for tried in rounded),
@@ -56,10 +56,7 @@ def measure_bands(
     }
 
 
-def _disturbed(prices: Prices, seed: int) -> Prices:
+def _disturbed(prices: Panel, seed: int) -> Panel:
     random = np.random.default_rng(seed)
-    histories = {
-        symbol: replace(one, bars=one.bars.mul(1 + _ROUNDING * random.normal(size=len(one.bars)), axis=0))
-        for symbol, one in prices.histories.items()
-    }
-    return Prices(histories)
+    noise = 1 + _ROUNDING * random.normal(size=len(prices))
+    return replace(prices, columns={name: values * noise for name, values in prices.columns.items()})

@@ -7,21 +7,20 @@ from typing import Any
 
 import pandas as pd
 
-from outsample import study
-from outsample.api import Progress
-from outsample.engine import comparison as diff
-from outsample.engine.files import staged_folder
-from outsample.engine.findings import Findings
-from outsample.engine.prices.history import Prices
+from outsample.api.running import Progress
+from outsample.engine.base.files import staged_folder
+from outsample.engine.forecasts.table import ForecastTable
+from outsample.engine.panel.panel import Panel
 from outsample.engine.prices.load import load_quotes
-from outsample.engine.prices.prepare import prepare_prices
+from outsample.engine.results import comparison as diff
+from outsample.engine.results.findings import Findings
 from outsample.engine.walk.schedule import Resources
-from outsample.engine.walk.table import ForecastTable
 from outsample.regression import saved as layout
 from outsample.regression.bands import distance, measure_bands
 from outsample.regression.folders import equity_differences
 from outsample.regression.saved import Saved
-from outsample.sources import shipped
+from outsample.scenario.sources import shipped
+from outsample.study import stages as study
 
 _FLOOR_PARTS = {"r2_oos": "forecast", "hit_rate": "forecast"}
 
@@ -41,7 +40,7 @@ def check_folder(
     saved = layout.read_saved(folder)
     scenario, before = saved.scenario, saved.expected["results"]
     resources = Resources(jobs, cache=False, progress=progress)
-    prices = prepare_prices(load_quotes(scenario.data), scenario.data)
+    prices = study.load_panel(scenario, load_quotes(scenario.data))
     table, walked = study.walk_forward(scenario, study.empty_table(scenario, prices), resources)
     replayed = study.conclude(scenario, table, walked, saved.earlier_sharpes)
     after = replayed.summary
@@ -80,7 +79,7 @@ def _environment(summary: dict[str, Any]) -> dict[str, Any]:
     return summary | {"versions": summary["versions"] | {"outsample": None}}
 
 
-def _price_differences(saved: Saved, prices: Prices) -> Iterator[str]:
+def _price_differences(saved: Saved, prices: Panel) -> Iterator[str]:
     marks = saved.expected["bar_marks"]
     for symbol in sorted(set(marks) ^ set(prices.histories)):
         yield f"Prices changed: {symbol} was {'removed' if symbol in marks else 'added'}."
@@ -109,7 +108,7 @@ def _forecast_differences(
             tight.append(name)
         if first is not None:
             origin, symbol, _ = first
-            place = f"on {table.prices.label(origin)} ({symbol}), in step {_step_of(origin, replayed)}"
+            place = f"on {table.panel.label(origin)} ({symbol}), in step {_step_of(origin, replayed)}"
             differences.append(f"Stage forecasts: {name}'s first differ {place}.{excess}")
     return differences, [
         f"Tight test: {', '.join(tight)}; and all trading and statistics, from the saved forecasts.",
@@ -118,7 +117,7 @@ def _forecast_differences(
 
 
 def _step_of(origin: pd.Timestamp, findings: Findings) -> int:
-    bar = findings.table.prices.times.searchsorted(origin)
+    bar = findings.table.panel.times.searchsorted(origin)
     return max(sum(step.first_origin <= bar for step in findings.steps), 1)
 
 

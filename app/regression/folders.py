@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from outsample.csv_files import read_own_csv
-from outsample.engine import comparison as diff
-from outsample.engine.files import read_stored
-from outsample.engine.findings import RESULTS_FORMAT
-from outsample.engine.prices.bar_times import label
+from outsample.engine.base.files import read_stored
+from outsample.engine.results import comparison as diff
+from outsample.engine.results.findings import RESULTS_FORMAT
+from outsample.engine.tables.bar_times import label
+from outsample.output.tables import read_own_csv
 
 
 def compare(before: str | Path, after: str | Path) -> diff.Comparison:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from outsample.engine.errors import OutsampleError
+from outsample.engine.base.errors import OutsampleError
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

@@ -7,21 +7,22 @@ from typing import Any
 
 import tomli_w
 
-from outsample.api import Progress, run_and_record
-from outsample.csv_files import write_csv
-from outsample.engine.errors import InputError
-from outsample.engine.files import file_name, staged_folder
+from outsample.api.running import Progress, run_and_record
+from outsample.engine.base.errors import InputError
+from outsample.engine.base.files import file_name, staged_folder
 from outsample.engine.prices.load import load_quotes
 from outsample.engine.prices.prepare import prepare_prices
 from outsample.engine.prices.quotes import Quotes
-from outsample.engine.settings import Reading
+from outsample.engine.settings.base import Reading
 from outsample.engine.walk.schedule import Resources
+from outsample.output.result import Result
+from outsample.output.tables import write_csv
 from outsample.regression import saved
 from outsample.regression.bands import measure_bands
-from outsample.result import Result
-from outsample.scenario import Scenario
-from outsample.scenario_keys import storable, with_paths
-from outsample.sources import scenario_and_frames
+from outsample.scenario.keys import storable, with_paths
+from outsample.scenario.scenario import Scenario
+from outsample.scenario.sources import scenario_and_frames
+from outsample.study import stages as study
 
 # Names that tell the reader, as the source's own did, whether the closes allow for dividends.
 _ACTION_NAMES = {"included": {"splits": "stock splits"}, "excluded": {"dividends": "dividend amount"}}
@@ -46,7 +47,7 @@ def save(
         # The results come from the frozen copy, so that a replay reads exactly what this run read.
         frozen = Scenario.of(given, stage)
         resources = Resources(jobs, cache=False, progress=progress)
-        loaded = prepare_prices(load_quotes(frozen.data), frozen.data)
+        loaded = study.load_panel(frozen, load_quotes(frozen.data))
         findings, table, earlier = run_and_record(frozen, loaded, resources, exports=False)
         saved.write_results(
             stage, findings, table, earlier, measure_bands(frozen, table, findings.walked.network_names, resources)
@@ -77,7 +78,12 @@ def _freeze_inputs(scenario: Scenario, quotes: list[Quotes], stage: Path) -> dic
     files = []
     for one in quotes:
         if history := prices.histories.get(one.symbol):
-            frame = history.quoted.rename(columns=_ACTION_NAMES.get(one.dividends or "", {}))
+            frame = (
+                one.frame[~one.frame.index.duplicated()]
+                .loc[history.times]
+                .dropna(axis=1, how="all")
+                .rename(columns=_ACTION_NAMES.get(one.dividends or "", {}))
+            )
             if one.dividends == "included" and "dividends" in frame and "stock splits" not in frame:
                 frame["stock splits"] = 0.0
             frame = frame.rename_axis("date").reset_index(allow_duplicates=True)

@@ -1,19 +1,19 @@
 """The folder of a saved scenario: what is in it, and how it is read and written. Text only, with no pickle."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from outsample.csv_files import read_own_csv, write_csv
-from outsample.engine.errors import InputError
-from outsample.engine.files import digest, json_text, read_stored
-from outsample.engine.findings import Findings
+from outsample.engine.base.errors import InputError
+from outsample.engine.base.files import digest, json_text, read_stored
+from outsample.engine.forecasts.table import Forecast, ForecastTable
 from outsample.engine.prices.history import History
-from outsample.engine.walk.table import Forecast, ForecastTable
-from outsample.scenario import Scenario
+from outsample.engine.results.findings import Findings
+from outsample.output.tables import read_own_csv, write_csv
+from outsample.scenario.scenario import Scenario
 
 FORMAT = 1
 SCENARIO, EXPECTED, FORECASTS, EQUITY = "scenario.toml", "expected.json", "forecasts.csv", "equity.csv"
@@ -52,14 +52,14 @@ def read_saved(folder: Path) -> Saved:
 def write_results(
     stage: Path, findings: Findings, walked: ForecastTable, earlier_sharpes: list[float], bands: dict[str, float]
 ) -> None:
-    intraday = walked.prices.intraday
+    intraday = walked.panel.intraday
     expected = {
         "format": FORMAT,
         "results": findings.summary,
         "earlier_sharpes": earlier_sharpes,
         "bands": bands,
         "positions": position_digests(findings),
-        "bar_marks": {symbol: bar_marks(history) for symbol, history in walked.prices.histories.items()},
+        "bar_marks": {symbol: bar_marks(history) for symbol, history in walked.panel.histories.items()},
     }
     equity = findings.equity.map(lambda value: float(f"{value:.{_EQUITY_DIGITS}g}"))
     (stage / EXPECTED).write_text(json_text(expected), encoding="utf-8")
@@ -73,10 +73,10 @@ def bar_marks(history: History) -> str:
 
 
 def position_digests(findings: Findings) -> dict[str, str]:
-    desk = findings.evaluation.desk
+    backtester = findings.evaluation.backtester
     return {
-        name: digest((desk.weights(by_symbol).round(6) + 0).tolist())
-        for name, by_symbol in findings.table.models.items()
+        name: digest((backtester.weights(by_symbol).round(6) + 0).tolist())
+        for name, by_symbol in findings.table.forecasts.items()
     }
 
 
@@ -116,4 +116,4 @@ def with_forecasts(table: ForecastTable, wide: pd.DataFrame) -> ForecastTable | 
     ordered = {
         name: {symbol: by_symbol[symbol] for symbol in table.first_origins} for name, by_symbol in models.items()
     }
-    return replace(table, models=ordered)
+    return table.with_forecasts({name: table.joined(one) for name, one in ordered.items()})

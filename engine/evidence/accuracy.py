@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from outsample.engine.arrays import Array, mean, ratio
+from outsample.engine.base.arrays import Array, mean, ratio
 from outsample.engine.evidence.outcomes import Outcomes
-from outsample.engine.walk.table import Forecast
+from outsample.engine.forecasts.table import Forecast
 
 ACCURACY_FIGURES = ("rmse", "mae", "r2_oos", "hit_rate")
 

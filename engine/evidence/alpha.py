@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from outsample.engine.arrays import Array
+from outsample.engine.base.arrays import Array
 from outsample.engine.evidence.inference import LEVEL, mean_error, newey_west_lags, t_test
 from outsample.engine.trading.figures import FLAT
 

@@ -1,91 +1,64 @@
 """A forecast table becomes portfolios, figures, evidence and verdicts."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from outsample.engine.arrays import Array, shifted
-from outsample.engine.errors import InputError
+from outsample.engine.base.arrays import Array, shifted
 from outsample.engine.evidence import luck, robustness, verdict
 from outsample.engine.evidence.accuracy import ACCURACY_FIGURES, accuracy, r_squared, r_squared_by
 from outsample.engine.evidence.alpha import alpha_evidence
 from outsample.engine.evidence.inference import holm
 from outsample.engine.evidence.outcomes import Outcomes, make_outcomes
 from outsample.engine.evidence.skill import SUSPECT_CORRELATIONS, leak_evidence, skill_evidence
-from outsample.engine.settings import Fill, TradingSettings, VerdictSettings
+from outsample.engine.forecasts.table import Forecast, ForecastTable
+from outsample.engine.settings.trading import Fill
+from outsample.engine.settings.verdict import VerdictSettings
+from outsample.engine.trading.backtester import Backtester
 from outsample.engine.trading.figures import trading_figures
 from outsample.engine.trading.fills import fills_at_open
-from outsample.engine.trading.market import Market, make_market
+from outsample.engine.trading.market import Market
 from outsample.engine.trading.portfolio import Portfolio
-from outsample.engine.trading.positions import Rule, equal_weights, target_weights
-from outsample.engine.walk.table import Forecast, ForecastTable
 
 PASSIVE = "buy_and_hold"
 _FILLS: tuple[Fill, ...] = ("same_close", "next_open", "next_close")
 
 
 @dataclass(frozen=True)
-class Desk:
-    """Trades any model's forecasts on the same bars with the same costs."""
-
-    market: Market
-    rule: Rule
-    settings: TradingSettings
-
-    def weights(self, forecasts: dict[str, Forecast], seed: int | None = None) -> Array:
-        returns = {
-            s: one.returns if seed is None or one.seeds is None else one.seeds[seed] for s, one in forecasts.items()
-        }
-        return target_weights(returns, self.market, self.rule, self.settings)
-
-    def trade(self, weights: Array, fill: Fill | None = None) -> Portfolio:
-        from outsample.engine.trading.simulate import simulate
-
-        return simulate(weights, self.market, self.settings, fill or self.settings.fill)
-
-    @property
-    def fill_used(self) -> str:
-        """What `auto` came to: one of the fills, or "mixed"."""
-        if self.settings.fill != "auto":
-            return self.settings.fill
-        could_fill = self.market.tradable[1:] & self.market.live[:-1] & self.market.live[1:]
-        at_open = fills_at_open(self.market, "auto")[1:][could_fill]
-        return "next_open" if at_open.all() else "mixed" if at_open.any() else "next_close"
-
-
-def make_desk(table: ForecastTable, rule: Rule, settings: TradingSettings) -> Desk:
-    market = make_market(table)
-    if settings.fill == "next_open" and (without := np.isnan(market.open).all(axis=0)).any():
-        raise InputError(
-            f'trading.fill is "next_open", but {market.symbols[without.argmax()]} has no opens. Use "auto".'
-        )
-    return Desk(market, rule, settings)
-
-
-@dataclass(frozen=True)
 class Evaluation:
-    desk: Desk
+    backtester: Backtester
     outcomes: list[Outcomes]  # by horizon, from 1
     portfolios: dict[str, Portfolio]
     models: dict[str, dict[str, Any]]
     search: dict[str, Any]
 
+    def overruled(self, name: str, decided_by: str, reason: str) -> "Evaluation":
+        """The evaluation with one candidate's verdict replaced by `suspect`."""
+        ruling = {"verdict": "suspect", "decided_by": decided_by, "reason": reason, "years_needed": None}
+        return replace(self, models=self.models | {name: self.models[name] | ruling})
+
     @property
     def traded_outcomes(self) -> Outcomes:
-        return self.outcomes[self.desk.settings.horizon - 1]
+        return self.outcomes[self.backtester.settings.horizon - 1]
 
 
 def evaluate(
-    table: ForecastTable, desk: Desk, candidates: list[str], earlier_sharpes: list[float], settings: VerdictSettings
+    table: ForecastTable,
+    backtester: Backtester,
+    candidates: list[str],
+    earlier_sharpes: list[float],
+    settings: VerdictSettings,
 ) -> Evaluation:
     """`earlier_sharpes` has an entry for each earlier trial that counts against these candidates."""
-    market = desk.market
-    outcomes = [make_outcomes(table, market, desk.settings.fill, horizon) for horizon in range(1, table.horizon + 1)]
-    weights = {name: desk.weights(forecasts) for name, forecasts in table.models.items()}
-    portfolios = {name: desk.trade(targets) for name, targets in weights.items()}
-    portfolios[PASSIVE] = passive = desk.trade(equal_weights(market))
+    market = backtester.market
+    outcomes = [
+        make_outcomes(table, market, backtester.settings.fill, horizon) for horizon in range(1, table.horizon + 1)
+    ]
+    weights = {name: backtester.weights(forecasts) for name, forecasts in table.forecasts.items()}
+    portfolios = {name: backtester.trade(targets) for name, targets in weights.items()}
+    portfolios[PASSIVE] = passive = backtester.passive()
     models: dict[str, dict[str, Any]] = {}
     for name, portfolio in portfolios.items():
         scores = [accuracy(one, table.models[name]) for one in outcomes] if name != PASSIVE else []
@@ -93,14 +66,14 @@ def evaluate(
             "candidate": name in candidates,
             "verdict": None,
             "forecast": scores[0] if scores else dict.fromkeys(ACCURACY_FIGURES),
-            "trading": trading_figures(portfolio, passive, market.bars_per_year, table.prices.label),
+            "trading": trading_figures(portfolio, passive, market.bars_per_year, table.panel.label),
             "by_horizon": dict(enumerate(scores, 1)),
             "by_year": robustness.by_year(portfolio, market.bars_per_year),
         }
     trial_sharpes = [*earlier_sharpes, *(models[name]["trading"]["sharpe"] for name in candidates)]
     for name in candidates:
         models[name] |= _evidence(
-            table.models[name], weights[name], portfolios[name], passive, desk, outcomes, trial_sharpes
+            table.models[name], weights[name], portfolios[name], passive, backtester, outcomes, trial_sharpes
         )
     _judge({name: models[name] for name in candidates}, models[PASSIVE], market, len(trial_sharpes), settings)
     excess = np.array([portfolios[name].excess_returns for name in candidates]).T
@@ -109,7 +82,7 @@ def evaluate(
         "earlier_trials": len(earlier_sharpes),
         "overfitting_probability": luck.overfitting_probability(excess) if candidates else math.nan,
     }
-    return Evaluation(desk, outcomes, portfolios, models, search)
+    return Evaluation(backtester, outcomes, portfolios, models, search)
 
 
 def _evidence(
@@ -117,11 +90,11 @@ def _evidence(
     weights: Array,
     portfolio: Portfolio,
     passive: Portfolio,
-    desk: Desk,
+    backtester: Backtester,
     outcomes: list[Outcomes],
     trial_sharpes: list[float],
 ) -> dict[str, Any]:
-    market, settings, year = desk.market, desk.settings, desk.market.bars_per_year
+    market, settings, year = backtester.market, backtester.settings, backtester.market.bars_per_year
     traded = outcomes[settings.horizon - 1]
     forecast = traded.of(forecasts)
     leaks = [leak_evidence(one, one.of(forecasts)) for one in {1: outcomes[0], settings.horizon: traded}.values()]
@@ -138,7 +111,8 @@ def _evidence(
         "timing_rank": luck.timing_rank(weights, _returns_between_fills(market, settings.fill)),
         "without_best_days": robustness.without_best_days(portfolio, year),
         "by_fill": {
-            fill: headline(portfolio if fill == desk.fill_used else desk.trade(weights, fill)) for fill in fills
+            fill: headline(portfolio if fill == backtester.fill_used else backtester.trade(weights, fill))
+            for fill in fills
         },
     }
     symbol_scores = r_squared_by(traded.column, len(market.symbols), traded.actual, np.nan_to_num(forecast))
@@ -150,7 +124,7 @@ def _evidence(
         },
         "by_seed": [
             {"r2_oos": r_squared(traded.actual, traded.of(forecasts, seed))}
-            | headline(desk.trade(desk.weights(forecasts, seed)))
+            | headline(backtester.trade(backtester.weights(backtester.table.joined(forecasts), seed)))
             for seed in range(0 if seeds is None else len(seeds))
         ],
         "by_symbol": {

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from outsample.engine.arrays import Array
+from outsample.engine.base.arrays import Array
 
 LEVEL = 0.05
 

@@ -6,7 +6,7 @@ import math
 import numpy as np
 from scipy import special
 
-from outsample.engine.arrays import Array, mean
+from outsample.engine.base.arrays import Array, mean
 from outsample.engine.evidence.inference import normal_quantile
 from outsample.engine.trading.figures import FLAT
 

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from outsample.engine.arrays import Array, shifted
-from outsample.engine.settings import Fill
+from outsample.engine.base.arrays import Array, shifted
+from outsample.engine.forecasts.table import Forecast, ForecastTable
+from outsample.engine.settings.trading import Fill
 from outsample.engine.trading.fills import fills_at_open
 from outsample.engine.trading.market import Market
-from outsample.engine.walk.table import Forecast, ForecastTable
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def make_outcomes(table: ForecastTable, market: Market, fill: Fill, horizon: int
     at_open = fills_at_open(market, fill)
     resolved, parts = {}, []
     for column, symbol in enumerate(market.symbols):
-        history, rows = table.prices.histories[symbol], market.rows[symbol]
+        history, rows = table.panel.histories[symbol], market.rows[symbol]
         future = history.future_returns(table.price, horizon)
         close = market.close[rows, column]
         opens_next = shifted(at_open[rows, column], -1) == 1

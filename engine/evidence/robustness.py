@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from outsample.engine.arrays import Array, ratio
+from outsample.engine.base.arrays import Array, ratio
 from outsample.engine.trading.figures import beta, compounded, sharpe
 from outsample.engine.trading.portfolio import Portfolio
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from outsample.engine.arrays import Array
+from outsample.engine.base.arrays import Array
 from outsample.engine.evidence.accuracy import r_squared_by
 from outsample.engine.evidence.outcomes import Outcomes
 from outsample.engine.trading.figures import FLAT

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from outsample.engine.arrays import Array, mean, ratio
+from outsample.engine.base.arrays import Array, mean, ratio
 from outsample.engine.evidence.accuracy import r_squared
 from outsample.engine.evidence.inference import LEVEL, Test, mean_test, newey_west_lags, normal_quantile
 from outsample.engine.evidence.outcomes import Outcomes

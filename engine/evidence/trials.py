@@ -4,8 +4,8 @@ import math
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 
-from outsample.engine.errors import InputError
-from outsample.engine.files import home, json_text, read_stored, write_atomically
+from outsample.engine.base.errors import InputError
+from outsample.engine.base.files import home, json_text, read_stored, write_atomically
 
 FORMAT = 1
 

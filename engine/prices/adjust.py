@@ -5,11 +5,11 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from outsample.engine.arrays import Array, shifted
-from outsample.engine.errors import InputError
-from outsample.engine.prices.bar_times import label, trades_at_weekends
+from outsample.engine.base.arrays import Array, shifted
+from outsample.engine.base.errors import InputError
 from outsample.engine.prices.quotes import Quotes
-from outsample.engine.settings import DataSettings
+from outsample.engine.settings.data import DataSettings
+from outsample.engine.tables.bar_times import label, trades_at_weekends
 
 _SPLIT_RATIOS = np.array([2, 2.5, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 16, 20, 25, 30, 40, 50, 100, 1000])
 # A rise by half is common news and a rare reverse split, so three-for-two counts in one direction only.

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from outsample.engine.files import plain
-from outsample.engine.prices.bar_times import bars_per_year, interval_name, is_intraday, label
+from outsample.engine.base.files import plain
 from outsample.engine.prices.history import History
 from outsample.engine.prices.prepare import prepare_prices
 from outsample.engine.prices.quotes import Quotes
-from outsample.engine.settings import DataSettings
+from outsample.engine.settings.data import DataSettings
+from outsample.engine.tables.bar_times import bars_per_year, interval_name, is_intraday, label
 
 
 def describe_prices(all_quotes: list[Quotes], settings: DataSettings) -> dict[str, Any]:
@@ -34,7 +34,7 @@ def _described(history: History) -> dict[str, Any]:
         "last_close": history.quoted_close[-1],
         "interval": interval_name(times),
         "bars_per_year": bars_per_year(times),
-        "columns": list(history.quoted),
+        "columns": list(history.bars.dropna(axis=1, how="all")),
         "max_drawdown": drawdown.min(),
         "max_drawdown_date": label(times[drawdown.argmin()], intraday),
     }

@@ -7,20 +7,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from outsample.engine.arrays import Array, shifted
-from outsample.engine.prices import bar_times
+from outsample.engine.base.arrays import Array, shifted
 
 _VOLATILITY_HALF_LIFE = 20
 _LEAST_VOLATILITY = 1e-6
-
-
-@dataclass(frozen=True)
-class Note:
-    """Something about a symbol's data that the reader of a result should know."""
-
-    symbol: str
-    kind: str
-    text: str
 
 
 @dataclass(frozen=True)
@@ -75,24 +65,3 @@ class History:
         """From each bar's close to `price`, `horizon` bars later. NaN where that bar is not in the data."""
         change: Array = shifted(np.asarray(self.bars[price]), -horizon) / self.close - 1
         return change
-
-
-@dataclass(frozen=True)
-class Prices:
-    histories: dict[str, History]  # sorted by symbol, so that the order of the input changes nothing
-    notes: tuple[Note, ...] = ()
-
-    @cached_property
-    def times(self) -> pd.DatetimeIndex:
-        """Every time at which any symbol has a bar."""
-        first, *others = (history.times for history in self.histories.values())
-        for times in others:
-            first = first if first.equals(times) else first.union(times)
-        return first
-
-    @cached_property
-    def intraday(self) -> bool:
-        return bar_times.is_intraday(self.times)
-
-    def label(self, time: pd.Timestamp) -> str:
-        return bar_times.label(time, self.intraday)

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from outsample.engine import limits
-from outsample.engine.arrays import Array
-from outsample.engine.errors import InputError
-from outsample.engine.prices import columns
-from outsample.engine.prices.dates import looks_like_date
-from outsample.engine.prices.numbers import looks_like_number
-from outsample.engine.prices.rows import mostly, peek
-from outsample.engine.prices.table import Table
-from outsample.engine.settings import Reading
+from outsample.engine.base import limits
+from outsample.engine.base.arrays import Array
+from outsample.engine.base.errors import InputError
+from outsample.engine.settings.base import Reading
+from outsample.engine.tables import columns
+from outsample.engine.tables.dates import looks_like_date
+from outsample.engine.tables.numbers import looks_like_number
+from outsample.engine.tables.rows import mostly, peek
+from outsample.engine.tables.table import Table
 
 _HEADERLESS = ("open", "high", "low", "close", "volume")
 

@@ -8,11 +8,11 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from outsample.engine import limits
-from outsample.engine.errors import InputError
+from outsample.engine.base import limits
+from outsample.engine.base.errors import InputError
 from outsample.engine.prices.quotes import Quotes, read_quotes
-from outsample.engine.prices.sources import SUFFIXES, frame_table, read_table, stem
-from outsample.engine.settings import DataSettings
+from outsample.engine.settings.data import DataSettings
+from outsample.engine.tables.sources import SUFFIXES, frame_table, read_table, stem
 
 Frames: TypeAlias = pd.DataFrame | pd.Series | Mapping[str, pd.DataFrame]
 

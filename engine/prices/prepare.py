@@ -5,20 +5,23 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from outsample.engine import limits
-from outsample.engine.errors import InputError
-from outsample.engine.prices import columns
+from outsample.engine.base import limits
+from outsample.engine.base.errors import InputError
+from outsample.engine.base.notes import Note
+from outsample.engine.panel.panel import Panel
 from outsample.engine.prices.adjust import adjustments
-from outsample.engine.prices.bar_times import DAY, interval_name, label, spacing
-from outsample.engine.prices.history import History, Note, Prices
+from outsample.engine.prices.assemble import assemble
+from outsample.engine.prices.history import History
 from outsample.engine.prices.quality import quality_notes, some_dates
 from outsample.engine.prices.quotes import Quotes
-from outsample.engine.settings import DataSettings
+from outsample.engine.settings.data import DataSettings
+from outsample.engine.tables import columns
+from outsample.engine.tables.bar_times import DAY, interval_name, label, spacing
 
 _RANGE = ("open", "high", "low")
 
 
-def prepare_prices(all_quotes: list[Quotes], settings: DataSettings, same_interval: bool = True) -> Prices:
+def prepare_prices(all_quotes: list[Quotes], settings: DataSettings, same_interval: bool = True) -> Panel:
     limits.refuse_above(len(all_quotes), limits.SYMBOLS, "Symbols")
     limits.refuse_above(sum(len(quotes.frame) for quotes in all_quotes), limits.BARS, "Bars")
     histories: dict[str, History] = {}
@@ -37,7 +40,7 @@ def prepare_prices(all_quotes: list[Quotes], settings: DataSettings, same_interv
         )
     if same_interval:
         _check_intervals(histories, settings)
-    return Prices(histories, tuple(notes))
+    return assemble(list(histories.values()), notes)
 
 
 def _history(quotes: Quotes, settings: DataSettings, notes: list[Note]) -> History | None:

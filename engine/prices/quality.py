@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from outsample.engine.arrays import Array, shifted
-from outsample.engine.prices.bar_times import label, spacing
-from outsample.engine.prices.history import History, Note
+from outsample.engine.base.arrays import Array, shifted
+from outsample.engine.base.notes import Note
+from outsample.engine.prices.history import History
+from outsample.engine.tables.bar_times import label, spacing
 
 _STALE_RUN = 5
 _DATES_SHOWN = 4

@@ -7,16 +7,16 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
-from outsample.engine import limits
-from outsample.engine.arrays import Array
-from outsample.engine.errors import InputError
-from outsample.engine.prices import columns
-from outsample.engine.prices.bar_times import bar_times
+from outsample.engine.base import limits
+from outsample.engine.base.arrays import Array
+from outsample.engine.base.errors import InputError
 from outsample.engine.prices.layouts import check_assumed_order, fields_by_symbol, is_numeric, with_names
-from outsample.engine.prices.numbers import number_reader
-from outsample.engine.prices.rows import dated_rows, find_date_columns, rows_by_label, without_event_rows
-from outsample.engine.prices.table import Table
-from outsample.engine.settings import Reading
+from outsample.engine.settings.base import Reading
+from outsample.engine.tables import columns
+from outsample.engine.tables.bar_times import bar_times
+from outsample.engine.tables.numbers import number_reader
+from outsample.engine.tables.rows import dated_rows, find_date_columns, rows_by_label, without_event_rows
+from outsample.engine.tables.table import Table
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from outsample.engine.errors import InputError
-from outsample.engine.prices.bar_times import DAY, is_intraday, spacing, trades_at_weekends
-from outsample.engine.prices.history import History
+from outsample.engine.base.errors import InputError
+from outsample.engine.tables.bar_times import DAY, is_intraday, spacing, trades_at_weekends
 
 # Yahoo's ticker suffixes. Symbols without one are matched against these calendars in this order.
 _CALENDARS = {
@@ -40,9 +39,10 @@ _CALENDARS = {
 _MATCHED_DAYS = 400
 
 
-def next_times(history: History, count: int, calendar_name: str | None) -> pd.DatetimeIndex:
-    """The `count` bars after the history's last, worked out from its past alone."""
-    times = history.times
+def next_times(
+    symbol: str, times: pd.DatetimeIndex, in_utc: bool, count: int, calendar_name: str | None
+) -> pd.DatetimeIndex:
+    """The `count` bars after a symbol's last, worked out from its past alone."""
     gap = spacing(times)
     if gap > 4 * DAY:
         return _longer_bars(times, gap, count)
@@ -51,8 +51,8 @@ def next_times(history: History, count: int, calendar_name: str | None) -> pd.Da
     recent = times[times >= times[-1] - _MATCHED_DAYS * DAY]
     first, last = recent[0].normalize(), recent[-1].normalize()
     until = last + (2 * count + 30) * DAY
-    calendar = _named(calendar_name, first, until) if calendar_name else _matching(history.symbol, recent, until)
-    zone = calendar.tz if calendar is not None and history.in_utc and is_intraday(times) else None
+    calendar = _named(calendar_name, first, until) if calendar_name else _matching(symbol, recent, until)
+    zone = calendar.tz if calendar is not None and in_utc and is_intraday(times) else None
     local = recent.tz_localize("UTC").tz_convert(zone).tz_localize(None) if zone else recent
     days = pd.date_range(local[-1].normalize(), until)
     if calendar is None:

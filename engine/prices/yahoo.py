@@ -8,8 +8,8 @@ import pandas as pd
 import yfinance as yf
 from yfinance import exceptions
 
-from outsample.engine.errors import InputError
-from outsample.engine.files import home
+from outsample.engine.base.errors import InputError
+from outsample.engine.base.files import home
 
 RETRY_WAITS = (2, 8, 30)
 # How far back Yahoo keeps each interval, in days, less one for safety.

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from outsample.engine.errors import InputError
-from outsample.engine.files import file_name, home, write_atomically
+from outsample.engine.base.errors import InputError
+from outsample.engine.base.files import file_name, home, write_atomically
 from outsample.engine.prices import yahoo
 from outsample.engine.prices.quotes import Quotes
-from outsample.engine.settings import DataSettings
+from outsample.engine.settings.data import DataSettings
 
 
 def ticker_quotes(settings: DataSettings, refresh: bool) -> list[Quotes]:

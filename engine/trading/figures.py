@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from outsample.engine.arrays import Array, ratio
+from outsample.engine.base.arrays import Array, ratio
 from outsample.engine.trading.portfolio import Portfolio
 
 # Below this, returns differ only by rounding.

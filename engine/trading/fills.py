@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from outsample.engine.arrays import Array, shifted
-from outsample.engine.settings import Fill
+from outsample.engine.base.arrays import Array, shifted
+from outsample.engine.settings.trading import Fill
 from outsample.engine.trading.market import Market
 
 

@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from outsample.engine.arrays import Array, shifted
-from outsample.engine.prices import bar_times
-from outsample.engine.prices.history import History, Note
+from outsample.engine.base.arrays import Array, shifted
+from outsample.engine.base.notes import Note
+from outsample.engine.forecasts.table import ForecastTable
+from outsample.engine.prices.history import History
 from outsample.engine.prices.quality import repeats_previous_close, some_dates
-from outsample.engine.walk.table import ForecastTable
+from outsample.engine.tables import bar_times
 
 _MOST_REPEATED_OPENS = 1 / 3
 
@@ -70,7 +71,7 @@ def has_real_opens(history: History) -> Array:
 
 def make_market(table: ForecastTable) -> Market:
     times = table.times
-    histories = {symbol: table.prices.histories[symbol] for symbol in table.first_origins}
+    histories = {symbol: table.panel.histories[symbol] for symbol in table.first_origins}
     rows = {symbol: times.get_indexer(table.origins(symbol)) for symbol in histories}
 
     def by_bar(values: dict[str, Array]) -> Array:
@@ -96,16 +97,16 @@ def make_market(table: ForecastTable) -> Market:
         delisted=gone,
         tradable=has_bar | gone,
         real_opens=shifted(real_opens, 1) == 1,
-        all_closes=pd.DataFrame({s: h.bars["close"] for s, h in histories.items()}, table.prices.times).ffill(),
+        all_closes=pd.DataFrame({s: h.bars["close"] for s, h in histories.items()}, table.panel.times).ffill(),
         notes=tuple(_notes(table, times, rows, gone[-1])),
     )
 
 
 def _notes(table: ForecastTable, times: pd.DatetimeIndex, rows: dict[str, Array], delisted: Array) -> list[Note]:
-    label = table.prices.label
+    label = table.panel.label
     notes = [
         Note(symbol, "left_out", f"Not forecast or traded: its {len(history.times):,} bars are too few to train on.")
-        for symbol, history in table.prices.histories.items()
+        for symbol, history in table.panel.histories.items()
         if symbol not in rows
     ]
     for (symbol, own), is_gone in zip(rows.items(), delisted, strict=True):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from outsample.engine.arrays import Array
+from outsample.engine.base.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from outsample.engine.arrays import Array
-from outsample.engine.errors import InputError
-from outsample.engine.prices.bar_times import label
-from outsample.engine.settings import TradingSettings
+from outsample.engine.base.arrays import Array
+from outsample.engine.base.errors import InputError
+from outsample.engine.settings.trading import TradingSettings
+from outsample.engine.tables.bar_times import label
 from outsample.engine.trading.market import Market
 
 
@@ -34,7 +34,7 @@ def equal_weights(market: Market) -> Array:
 
 def target_weights(returns: dict[str, Array], market: Market, rule: Rule, settings: TradingSettings) -> Array:
     """`returns` holds each symbol's forecasts: origins x horizons."""
-    forecasts = market.by_bar({symbol: values[:, settings.horizon - 1] for symbol, values in returns.items()})
+    forecasts = market.by_bar({symbol: values[:, 0] for symbol, values in returns.items()})
     if settings.horizon > 1:  # a forecast file may skip origins, and each forecast stands until its horizon ends
         forecasts = pd.DataFrame(forecasts).ffill(limit=settings.horizon - 1).to_numpy()
     signals = Signals(

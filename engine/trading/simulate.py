@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import vectorbt as vbt
 
-from outsample.engine.arrays import Array
-from outsample.engine.settings import Fill, TradingSettings
+from outsample.engine.base.arrays import Array
+from outsample.engine.settings.trading import Fill, TradingSettings
 from outsample.engine.trading.fills import Tape, make_tape
 from outsample.engine.trading.market import Market
 from outsample.engine.trading.portfolio import Portfolio

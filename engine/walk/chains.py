@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from outsample.engine.files import digest
+from outsample.engine.base.files import digest
 from outsample.engine.walk import entries
 from outsample.engine.walk.protocol import Fit, Forecaster
 from outsample.engine.walk.steps import Step

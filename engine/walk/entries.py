@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from outsample.engine.arrays import Array
+from outsample.engine.base.arrays import Array
+from outsample.engine.dataset.scaling import Scaling
 from outsample.engine.walk.protocol import Fit
-from outsample.engine.walk.scaling import Scaling
 from outsample.engine.walk.task import Outcome
 
 

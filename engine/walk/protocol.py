@@ -6,18 +6,15 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 import pandas as pd
 
-from outsample.engine.arrays import Array, windows_ending_at
-from outsample.engine.prices.history import History
+from outsample.engine.base.arrays import Array, windows_ending_at
 
 Feature: TypeAlias = str | Callable[[pd.DataFrame], Any]
-Target: TypeAlias = Literal["price", "difference", "return", "scaled_return"]
-# A model that learns nothing: (history, price column, horizon) gives the forecast return at every bar.
-Formula: TypeAlias = Callable[[History, str, int], Array]
+Formula: TypeAlias = Any
 
-# Windows always come this many at a time, so a forecast's bits do not depend on how many were wanted.
 PREDICTION_BATCH = 64
 # The columns of a network's "curves" diagnostic, which has a row for each epoch.
 CURVES = ("loss", "validation_loss", "learning_rate")
+Target: TypeAlias = Any
 
 
 @dataclass(frozen=True)
@@ -25,27 +22,37 @@ class Inputs:
     """How bars become a model's windows and labels."""
 
     lookback: int
-    target: Target
+    target: str | Callable[..., Any]  # a name, or a user's function of the panel
     scaler: str
     features: tuple[Feature, ...] = ()  # none means the target's own series
     pooled: bool = False
     seeds: int = 1
     warm_up: int = 0  # further bars before each prediction window, for a model that carries a state
+    panel_features: tuple[Callable[..., Any], ...] = ()
+    max_train: int | None = None  # the most dates that a fit looks back over
+    dtype: Literal["float32", "float64"] = "float64"  # of the features and labels in `Past`, and of windows
+    # Windows always come this many at a time, so a forecast's bits do not depend on how many were wanted.
+    batch: int = PREDICTION_BATCH
+    # Above 0, forecasts come from `predict_along`, on pieces of this many origins that start at a step's first.
+    piece: int = 0
 
 
 @dataclass(frozen=True)
 class Past:
     """All that a fit may see, scaled and read-only. Pooled symbols lie end to end."""
 
-    features: Array  # bars x features
-    labels: Array  # bars x outputs: what followed each bar; NaN where it has not closed yet
-    ends: Array  # the rows that end a whole window and have all their labels
-    times: Array
+    features: Array  # [bars, features]; NaN before a symbol's first whole row
+    labels: Array  # [bars, outputs]: what followed each bar; NaN where it has not closed yet, or for no member
+    ends: Array  # ascending: the rows that end a whole window, have all their labels and are a member's
+    times: Array  # [bars]
     symbols: dict[str, slice]
     feature_names: tuple[str, ...]
+    known: Array | None = None  # for each of `ends`, the time at which its last label closed
+    binary: bool = False  # the labels are 0 or 1 and not scaled, and a forecast is the chance of 1
 
-    def windows(self, lookback: int) -> Array:
-        return windows_ending_at(self.features, self.ends, lookback)
+    def windows(self, lookback: int, ends: Array | None = None) -> Array:
+        """[ends, lookback, features], as a copy."""
+        return windows_ending_at(self.features, self.ends if ends is None else ends, lookback)
 
 
 @dataclass(frozen=True)
@@ -72,11 +79,18 @@ class Forecaster(Protocol):
     def trusted(self) -> bool:
         """False has every run test that a window's forecast ignores later windows."""
 
-    def fit(self, past: Past, seed: int, previous: Fit | None) -> Fit:
-        """Train from nothing, or fine-tune `previous`."""
+    @property
+    def unchecked(self) -> str | None:
+        """Why its forecasts cannot be vouched for as free of lookahead, if they cannot."""
+
+    def fit_seeds(self, past: Past, seeds: list[int], previous: list[Fit] | None) -> list[Fit]:
+        """A fit for each seed: trained from nothing, or fine-tuned from `previous`."""
 
     def predict(self, fit: Fit, windows: Array) -> Array:
-        """Windows (rows x bars x features) give scaled labels (rows x outputs)."""
+        """Windows [batch, bars, features] give scaled labels [batch, outputs]."""
+
+    def predict_along(self, fit: Fit, sequences: Array) -> Array:
+        """[batch, lookback - 1 + piece, features] gives scaled labels at every bar, from it and earlier ones alone."""
 
     def export(self, fits: list[Fit]) -> bytes | None:
         """The fits' average as a .keras file, if this is a network."""

@@ -6,10 +6,10 @@ from typing import Literal
 
 import pandas as pd
 
-from outsample.engine.errors import InputError
-from outsample.engine.prices.bar_times import DAY
-from outsample.engine.prices.history import Prices
-from outsample.engine.settings import WalkSettings
+from outsample.engine.base.errors import InputError
+from outsample.engine.panel.panel import Panel
+from outsample.engine.settings.walk import WalkSettings
+from outsample.engine.tables.bar_times import DAY
 
 Action = Literal["retrain", "finetune", "rescale"]
 _BARS_FOR_A_LATE_LISTING = 756
@@ -35,7 +35,7 @@ def plan_steps(bars: int, first_origin: int, walk: WalkSettings) -> list[Step]:
     return steps
 
 
-def first_origins(prices: Prices, walk: WalkSettings, least_test_bars: int = 1) -> dict[str, int]:
+def first_origins(prices: Panel, walk: WalkSettings, least_test_bars: int = 1) -> dict[str, int]:
     """Each symbol's first origin. A symbol that never has enough bars is absent."""
     lengths = {symbol: len(history.times) for symbol, history in prices.histories.items()}
     if isinstance(walk.train, date):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from outsample.engine.arrays import Array
-from outsample.engine.files import explained_write_errors, home, write_atomically
+from outsample.engine.base.arrays import Array
+from outsample.engine.base.files import explained_write_errors, home, write_atomically
 
 _CHECKSUM_BYTES = 32
 _PARTS = ("fits", "yahoo")

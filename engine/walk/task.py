@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from outsample.engine.arrays import Array, windows_ending_at
-from outsample.engine.errors import InputError
-from outsample.engine.files import digest
-from outsample.engine.prices.bar_times import label
-from outsample.engine.walk.lookahead import check_rows_stand_alone
+from outsample.engine.base.arrays import Array, windows_ending_at
+from outsample.engine.base.errors import InputError
+from outsample.engine.base.files import digest
+from outsample.engine.dataset.scaling import Scaling, fit_scaling
+from outsample.engine.lookahead.checks import check_rows_stand_alone
+from outsample.engine.tables.bar_times import label
 from outsample.engine.walk.protocol import PREDICTION_BATCH, Fit, Forecaster, Past
-from outsample.engine.walk.scaling import Scaling, fit_scaling
 from outsample.engine.walk.steps import Action
 from outsample.engine.walk.track import Track
 
@@ -72,12 +72,9 @@ class Task:
         inputs, span = self.forecaster.inputs, self.spans[0]
         past = self._past(scaling_of)
         symbol = None if inputs.pooled else self.tracks[0].symbol
-        fits = []
-        for member in range(inputs.seeds):
-            seed = int(digest(self.seed, member, symbol, int(span.first_origin.astype("int64")))[:7], 16)
-            previous = self.fits[member] if self.fits and span.action == "finetune" else None
-            fits.append(self.forecaster.fit(past, seed, previous))
-        return fits
+        time = int(span.first_origin.astype("int64"))
+        seeds = [int(digest(self.seed, member, symbol, time)[:7], 16) for member in range(inputs.seeds)]
+        return self.forecaster.fit_seeds(past, seeds, self.fits if span.action == "finetune" else None)
 
     def _past(self, scaling_of: Callable[[Track, int, int], Scaling]) -> Past:
         span, lookback = self.spans[0], self.forecaster.inputs.lookback

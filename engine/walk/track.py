@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from outsample.engine.arrays import Array, shifted
-from outsample.engine.errors import InputError
+from outsample.engine.base.arrays import Array, shifted
+from outsample.engine.base.errors import InputError
+from outsample.engine.dataset.features import MOST_VOLATILITIES, feature_name, feature_values, settled_volatility
 from outsample.engine.prices.history import History
-from outsample.engine.walk.features import MOST_VOLATILITIES, feature_name, feature_values, settled_volatility
 from outsample.engine.walk.protocol import Inputs, Target
 
 

@@ -6,19 +6,20 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from outsample.engine.arrays import Array
-from outsample.engine.errors import InputError
-from outsample.engine.prices.history import History, Prices
-from outsample.engine.settings import WalkSettings
+from outsample.engine.base.arrays import Array
+from outsample.engine.base.errors import InputError
+from outsample.engine.dataset.features import call_feature, feature_name
+from outsample.engine.dataset.scaling import Scaling
+from outsample.engine.forecasts.table import Forecast
+from outsample.engine.lookahead.checks import check_ignores_later_rows
+from outsample.engine.panel.panel import Panel
+from outsample.engine.prices.history import History
+from outsample.engine.settings.walk import WalkSettings
 from outsample.engine.walk.chains import Chain, make_chains
-from outsample.engine.walk.features import call_feature, feature_name
-from outsample.engine.walk.lookahead import check_ignores_later_rows
 from outsample.engine.walk.protocol import Forecaster, Formula
-from outsample.engine.walk.scaling import Scaling
 from outsample.engine.walk.schedule import Resources, run_chains
 from outsample.engine.walk.steps import plan_steps
 from outsample.engine.walk.store import workspace_store
-from outsample.engine.walk.table import Forecast
 from outsample.engine.walk.track import make_track
 
 POOLED = "pooled"
@@ -59,7 +60,7 @@ class Walked:
 
 @dataclass(frozen=True)
 class Walk:
-    prices: Prices
+    prices: Panel
     price: str
     first_origins: dict[str, int]
     settings: WalkSettings

@@ -15,7 +15,7 @@ from typing import Any
 import loky
 import psutil
 
-from outsample.engine.errors import InputError
+from outsample.engine.base.errors import InputError
 
 WORKER_BYTES = 1_500_000_000
 _IDLE_SECONDS = 300

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from outsample.engine.arrays import Array
+from outsample.engine.base.arrays import Array
 from outsample.strategies.networks.layers import dropout_layer, lstm_layer, self_attention_layer
 from outsample.strategies.networks.runtime import keras
-from outsample.strategies.settings import NetworkSettings
+from outsample.strategies.settings.networks import NetworkSettings
 
 _ATTENTION_DROPOUT = 0.2
 # With Keras's 0.99, the running statistics need some 900 batches to settle, and early stopping quits before that.

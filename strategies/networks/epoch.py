@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from outsample.engine.arrays import Array
+from outsample.engine.base.arrays import Array
 from outsample.strategies.networks.builder import Architecture, build
 from outsample.strategies.networks.runtime import keras, tf
 

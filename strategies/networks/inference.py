@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from outsample.engine.arrays import Array
+from outsample.engine.base.arrays import Array
 from outsample.engine.walk.protocol import PREDICTION_BATCH
 from outsample.strategies.networks.builder import Architecture, build
 from outsample.strategies.networks.runtime import GPUS, keras, tf

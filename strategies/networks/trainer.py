@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from outsample.engine.arrays import Array
+from outsample.engine.base.arrays import Array
 from outsample.engine.walk.protocol import Fit, Past
 from outsample.strategies.learner import refuse_diverged, split_for_validation
 from outsample.strategies.networks.builder import Architecture, initial_value
 from outsample.strategies.networks.epoch import TRAINING, VALIDATION, Epoch, Rows, State, compiled_epoch
 from outsample.strategies.networks.runtime import GPUS, tf
-from outsample.strategies.settings import NetworkSettings
+from outsample.strategies.settings.networks import NetworkSettings
 
 _FINETUNE_RATE = 0.1
 _LEAST_CAPACITY = 1 << 13

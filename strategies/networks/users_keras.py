@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from outsample.engine.arrays import Array
-from outsample.engine.errors import InputError
+from outsample.engine.base.arrays import Array
+from outsample.engine.base.errors import InputError
 from outsample.engine.walk.protocol import Fit, Past
 from outsample.strategies.learner import refuse_diverged, split_for_validation
 from outsample.strategies.networks.runtime import keras
-from outsample.strategies.settings import TrainedSettings
+from outsample.strategies.settings.base import TrainedSettings
 
 
 def fresh_model(build: Callable[[], Any], is_factory: bool, seed: int, window_shape: tuple[int, ...]) -> Any:

@@ -155,7 +155,7 @@ def test_the_wheel_runs_the_demo_from_another_folder(tmp_path):
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-deps", "--no-build-isolation"]
     subprocess.run([*pip, "--target", "site", "./source"], check=True)
     shutil.rmtree("source")
-    assert {path.name for path in Path("site").iterdir()} == {"bin", "outsample", "outsample-0.1.0.dist-info"}
+    assert {path.name for path in Path("site").iterdir()} == {"bin", "outsample", "outsample-0.2.0.dist-info"}
     for name in ("engine", "strategies"):
         Path(f"{name}.py").write_text("raise SystemExit('a file of the user was imported')")
     installed = os.environ | {"PYTHONPATH": str(tmp_path / "site")}

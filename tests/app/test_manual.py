@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from support import ROOT
 
-from outsample.engine import settings
-from outsample.sources import shipped
-from outsample.strategies.settings import KINDS
+from outsample.engine.settings import data, trading, verdict, walk
+from outsample.scenario.sources import shipped
+from outsample.strategies.settings.kinds import KINDS
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(sh|python|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -32,7 +32,7 @@ def test_examples(page, command):
 
 
 def test_the_reference_names_every_key():
-    tables = [settings.DataSettings, settings.WalkSettings, settings.TradingSettings, settings.VerdictSettings]
+    tables = [data.DataSettings, walk.WalkSettings, trading.TradingSettings, verdict.VerdictSettings]
     keys = {key for table in (*tables, *KINDS.values()) for key in table.model_fields}
     assert keys <= set(re.findall(r"`(\w+)`", (ROOT / "docs/scenario.md").read_text()))
 

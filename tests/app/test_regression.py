@@ -15,7 +15,7 @@ from support import TINY_LSTM, file_model, in_a_process, write_scenario
 import outsample
 from outsample.engine.evidence import evaluate, luck
 from outsample.engine.walk import task
-from outsample.sources import shipped
+from outsample.scenario.sources import shipped
 from outsample.strategies.networks import epoch
 from outsample.strategies.networks.runtime import tf
 

@@ -9,7 +9,7 @@ from outsample.strategies.networks.builder import Architecture, build, initial_v
 from outsample.strategies.networks.epoch import compiled_epoch
 from outsample.strategies.networks.layers import HashedDropout, lstm_layer, self_attention_layer
 from outsample.strategies.networks.runtime import keras, tf
-from outsample.strategies.settings import NetworkSettings
+from outsample.strategies.settings.networks import NetworkSettings
 
 RANDOM = np.random.default_rng(0)
 

@@ -11,7 +11,7 @@ from support import TINY_LSTM, assert_same_past, forecasts_of, with_another_futu
 
 import outsample
 from outsample.strategies.networks.builder import Architecture, build
-from outsample.strategies.settings import NetworkSettings
+from outsample.strategies.settings.networks import NetworkSettings
 
 SINE = sine_wave(0, 420)
 SMALL = {"units": [12, 12], "lookback": 12, "epochs": 40, "learning_rate": 0.01, "kernel": "fused"}

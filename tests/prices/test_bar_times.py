@@ -3,8 +3,8 @@ import pytest
 from simulated import random_walk
 from support import only, read
 
-from outsample.engine.prices.bar_times import bars_per_year
 from outsample.engine.prices.sessions import next_times
+from outsample.engine.tables.bar_times import bars_per_year
 
 
 def session_bars(days, times):
@@ -76,4 +76,6 @@ LONDON_HOLIDAYS = ["01-02", "04-07", "04-10", "05-01", "05-08", "05-29", "08-28"
 )
 def test_the_next_bars_fall_on_sessions(times, calendar, expected):
     history = only(read(random_walk(0, len(times)).set_axis(times)))
-    assert list(next_times(history, 2, calendar)) == list(pd.to_datetime(expected))
+    assert list(next_times(history.symbol, history.times, history.in_utc, 2, calendar)) == list(
+        pd.to_datetime(expected)
+    )

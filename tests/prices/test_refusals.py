@@ -11,7 +11,7 @@ from simulated import random_walk
 from support import only, read
 
 from outsample import InputError
-from outsample.engine import limits
+from outsample.engine.base import limits
 
 GOOD = "Date,Close\n2020-01-02,10\n2020-01-03,11\n2020-01-06,12\n"
 

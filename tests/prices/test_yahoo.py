@@ -14,7 +14,7 @@ from outsample import InputError
 from outsample.engine.prices import yahoo
 from outsample.engine.prices.load import load_quotes
 from outsample.engine.prices.prepare import prepare_prices
-from outsample.engine.settings import DataSettings
+from outsample.engine.settings.data import DataSettings
 
 NOT_FOUND = {"code": "Not Found", "description": "No data found, symbol may be delisted"}
 OPENS = pd.bdate_range("2021-03-01", periods=30, tz="America/New_York") + pd.Timedelta("9h30min")

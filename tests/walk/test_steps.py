@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from simulated import random_walk
 from support import read
 
-from outsample.engine.settings import WalkSettings
+from outsample.engine.settings.walk import WalkSettings
 from outsample.engine.walk.steps import first_origins, plan_steps
 
 

@@ -1,0 +1,1 @@
+"""A result, and the folder that it writes."""

@@ -1,0 +1,25 @@
+"""How a long stage says how far it has come."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import TypeAlias, TypeVar
+
+# Is told the units done, and the units in all.
+Progress: TypeAlias = Callable[[int, int], None]
+# Is told a stage's name as well. The command line sets it.
+listener: ContextVar[Callable[[str, int, int], None] | None] = ContextVar("listener", default=None)
+
+Item = TypeVar("Item")
+
+
+def report(stage: str, done: int, total: int) -> None:
+    if listen := listener.get():
+        listen(stage, done, total)
+
+
+def tracked(stage: str, items: Sequence[Item]) -> Iterator[Item]:
+    """The items, with progress reported around each."""
+    for done, item in enumerate(items):
+        report(stage, done, len(items))
+        yield item
+    report(stage, len(items), len(items))

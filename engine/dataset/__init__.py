@@ -1,0 +1,1 @@
+"""A panel becomes one model's features and labels."""

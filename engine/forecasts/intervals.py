@@ -1,0 +1,47 @@
+"""Prediction intervals from the errors that had already been seen at each origin."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from outsample.engine.base.arrays import Array, shifted
+from outsample.engine.forecasts.table import Forecasts, ForecastTable
+
+ERRORS_KEPT = 500
+_LEAST_ERRORS = 30
+_MOST_EXACT_VALUES = 1_000_000
+
+
+def with_intervals(table: ForecastTable, coverage: float) -> ForecastTable:
+    """Scores are in units of their own, so only forecasts of returns get intervals."""
+    outcomes = [table.actual(horizon) for horizon in range(1, table.horizon + 1)]
+
+    def bounded(one: Forecasts) -> Forecasts:
+        margin = np.full(one.values.shape, np.nan, float if one.values.size <= _MOST_EXACT_VALUES else np.float32)
+        for rows in map(table.origin_rows, table.symbols):
+            # Errors are measured in each origin's volatility, so that intervals widen as soon as the market does.
+            volatility = table.panel.volatility[rows]
+            for at, actual in enumerate(outcomes):
+                seen = shifted(np.abs(actual[rows] - one.values[rows, at]) / volatility, at + 1)
+                margin[rows, at] = _trailing_quantile(seen, coverage) * volatility
+        return replace(one, margin=margin)
+
+    return table.with_forecasts(
+        {name: bounded(one) if one.kind == "return" else one for name, one in table.forecasts.items()}
+    )
+
+
+def _trailing_quantile(errors: Array, coverage: float) -> Array:
+    """pandas takes the windows with gaps. SciPy's filter, which is several times faster, takes the full ones."""
+    from scipy.ndimage import rank_filter
+
+    whole_from = min(int(np.flatnonzero(np.isnan(errors))[-1]) + ERRORS_KEPT, len(errors))
+    rolling = pd.Series(errors[:whole_from], copy=False).rolling(ERRORS_KEPT, min_periods=_LEAST_ERRORS)
+    start: Array = rolling.quantile(coverage, interpolation="higher").to_numpy()
+    if whole_from == len(errors):
+        return start
+    rank, tail = math.ceil(coverage * (ERRORS_KEPT - 1)), errors[whole_from - ERRORS_KEPT + 1 :]
+    rest = rank_filter(tail, rank, ERRORS_KEPT, origin=(ERRORS_KEPT - 1) // 2)
+    return np.concatenate([start, rest[ERRORS_KEPT - 1 :]])

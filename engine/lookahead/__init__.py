@@ -1,0 +1,1 @@
+"""The tests that every run applies to users' code."""

@@ -1,0 +1,1 @@
+"""Every symbol's bars in one value, with membership and outside series."""

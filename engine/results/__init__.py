@@ -1,0 +1,1 @@
+"""What a finished study knows, and what differs between two."""

@@ -1,0 +1,12 @@
+"""The [verdict] table."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from outsample.engine.settings.base import Settings
+
+
+class VerdictSettings(Settings):
+    min_edge: Annotated[float, Field(gt=0)] = 0.5
+    count_earlier_trials: bool = True

@@ -1,0 +1,1 @@
+"""Files and DataFrames become tables of dates, labels and numbers."""

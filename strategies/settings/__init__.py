@@ -1,0 +1,1 @@
+"""The scenario's [[models]] tables. Light to import."""

@@ -1,0 +1,69 @@
+"""The settings that several kinds of model share, and the baselines'."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from outsample.engine.base import limits
+from outsample.engine.settings.base import Count, Names, OneOrMore, Settings
+
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+Lookback = Annotated[Count, Field(le=limits.LOOKBACK)]
+Epochs = Annotated[Count, Field(le=limits.EPOCHS)]
+
+
+class ModelSettings(Settings):
+    kind: str
+    name: Annotated[str, Field(min_length=1, max_length=200)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults(cls, given: Any) -> Any:
+        return {"name": given["kind"], **cls.preset(given["kind"]), **given}
+
+    @classmethod
+    def preset(cls, kind: str) -> dict[str, Any]:
+        return {}
+
+
+class FormulaSettings(ModelSettings):
+    pass
+
+
+class WindowFormulaSettings(FormulaSettings):
+    lookback: Lookback = 20
+
+
+class LearnerSettings(ModelSettings):
+    lookback: Lookback = 5
+    features: Annotated[tuple[Any, ...], OneOrMore] = ()
+    target: Literal["price", "difference", "return", "scaled_return"] = "return"
+    scaler: Literal["minmax", "standard", "robust", "none"] = "standard"
+    pooled: bool = False
+    max_train: Annotated[Count, Field(ge=2)] | None = None
+    seeds: Annotated[Count, Field(le=limits.SEEDS)] = 1
+
+    @model_validator(mode="after")
+    def _features_are_names_or_functions(self) -> Self:
+        if not all(isinstance(feature, str) or callable(feature) for feature in self.features):
+            raise ValueError('features must be names, such as "return" or "mine.py:my_feature"')
+        return self
+
+
+class RidgeSettings(LearnerSettings):
+    alpha: Annotated[float, Field(gt=0)] = 1
+
+
+class TrainedSettings(LearnerSettings):
+    epochs: Epochs = 20
+    finetune_epochs: Epochs | None = None
+    batch_size: Annotated[Count, Field(le=limits.BATCH)] = 32
+    validation: Fraction = 0.2
+    patience: Count = 10
+
+    def epochs_for(self, finetuning: bool) -> int:
+        return (self.finetune_epochs or max(self.epochs // 10, 1)) if finetuning else self.epochs
+
+
+class SelectorSettings(ModelSettings):
+    among: Names = ()
