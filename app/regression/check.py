@@ -19,6 +19,7 @@ from outsample.regression import saved as layout
 from outsample.regression.bands import distance, measure_bands
 from outsample.regression.folders import equity_differences
 from outsample.regression.saved import Saved
+from outsample.regression.settings import changed_settings
 from outsample.scenario.sources import shipped
 from outsample.study import stages as study
 
@@ -52,7 +53,7 @@ def check_folder(
     downstream = study.conclude(scenario, from_saved, walked, saved.earlier_sharpes) if from_saved else replayed
     differences = [
         *_price_differences(saved, prices),
-        *diff.changed_settings(before, after),
+        *changed_settings(before, after),
         *forecast_differences,
         *_downstream_differences(saved, downstream),
     ]
@@ -63,7 +64,9 @@ def check_folder(
         context=diff.changed_context(before, after),
         figures=diff.changed_figures(before, shown.summary),
         equity=(saved.equity, shown.equity),
+        summaries=(before, shown.summary),
         tests=tests,
+        pairs=[diff.ModelPair(*names) for names in diff.paired_names(before, after)],
     )
     if not update:
         return comparison

@@ -10,6 +10,7 @@ from outsample.engine.results import comparison as diff
 from outsample.engine.results.findings import RESULTS_FORMAT
 from outsample.engine.tables.bar_times import label
 from outsample.output.tables import read_own_csv
+from outsample.regression.settings import changed_settings
 
 
 def compare(before: str | Path, after: str | Path) -> diff.Comparison:
@@ -21,16 +22,18 @@ def compare(before: str | Path, after: str | Path) -> diff.Comparison:
     forecasts = [read_own_csv(folder / "forecasts.csv", keys)["forecast_return"] for folder in folders]
     symbols = [name for name in old["prices"] | new["prices"] if old["prices"].get(name) != new["prices"].get(name)]
     differences = [f"Prices changed: {', '.join(symbols)}."] if symbols else []
-    differences += diff.changed_settings(old, new)
+    differences += changed_settings(old, new)
     for name in forecasts[0].index.unique("model").intersection(forecasts[1].index.unique("model"), sort=False):
         if first := diff.first_moved(forecasts[0].loc[name], forecasts[1].loc[name]):
             differences.append(f"Stage forecasts: {name}'s first differ on {label(first[0])} ({first[1]}).")
     differences += equity_differences(*equity)
     figures = diff.changed_figures(old, new)
     if figures and not differences:
-        trials = diff.changed_values(old["search"], new["search"])
+        trials = diff.changed_values(old["search"], new["search"]).values()
         differences.append(f"Stage statistics: {len(figures):,} figures differ{''.join(f'; {one}' for one in trials)}.")
-    return diff.Comparison(f"{before} and {after}", differences, diff.changed_context(old, new), figures, equity)
+    pairs = [diff.ModelPair(*names) for names in diff.paired_names(old, new)]
+    context = diff.changed_context(old, new)
+    return diff.Comparison(f"{before} and {after}", differences, context, figures, equity, (old, new), pairs=pairs)
 
 
 def equity_differences(

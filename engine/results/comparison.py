@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,8 @@ import pandas as pd
 # Far above rounding between processors, and far below anything that a reader would notice.
 RELATIVE, ABSOLUTE = 1e-7, 1e-9
 _WORDING = ("reason",)
+Outcome = Literal["better", "worse", "changed", "same"]
+Measure = Literal["r2", "correlation", "rank_ic", "sharpe"]
 
 
 @dataclass(frozen=True)
@@ -22,23 +24,71 @@ class FigureChange:
 
 
 @dataclass(frozen=True)
+class PairedTest:
+    """One measure of a model, before and after, on the same dates. Higher is better."""
+
+    measure: Measure
+    before: float
+    after: float
+    error: float  # the standard error of after - before, or the noise between seeds if that is larger
+    detectable: float  # the fall that this test would catch nine times in ten
+    outcome: Literal["better", "worse", "same"]
+
+
+@dataclass(frozen=True)
+class ModelPair:
+    """A candidate and its successor, which may have another name. With no tests, nothing about it changed."""
+
+    before: str
+    after: str
+    tests: tuple[PairedTest, ...] = ()
+
+    @property
+    def outcome(self) -> Outcome:
+        return _overall([test.outcome for test in self.tests])
+
+
+@dataclass(frozen=True)
 class Comparison:
+    """What `check` and `compare` return. `passed` answers the question that was asked; `outcome` is for a reader."""
+
     title: str
     differences: list[str]  # any one fails the comparison; inputs first, then stages in the order that data flows
     context: list[str]  # changes that may explain a difference but are not one, such as a library's version
     figures: list[FigureChange]
     equity: tuple[pd.DataFrame, pd.DataFrame] = field(repr=False)
+    summaries: tuple[dict[str, Any], dict[str, Any]] = field(repr=False)  # results.json, before and after
     tests: list[str] = field(default_factory=list)
+    pairs: list[ModelPair] = field(default_factory=list)
+    # Differences that do not fail it: those that `update` accepted, or any when the question is "is it worse?".
+    allowed: list[str] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:
         return not self.differences
 
+    @property
+    def outcome(self) -> Outcome:
+        """It is "same" if nothing moved, and "changed" if something did but no paired test can tell better from worse."""
+        found = _overall([pair.outcome for pair in self.pairs])
+        return found if found in ("better", "worse") else "changed" if self.differences or self.allowed else "same"
 
-def _flattened(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+
+def _overall(outcomes: list[Outcome]) -> Outcome:
+    return "worse" if "worse" in outcomes else "better" if "better" in outcomes else "changed" if outcomes else "same"
+
+
+def paired_names(before: dict[str, Any], after: dict[str, Any]) -> list[tuple[str, str]]:
+    """Candidates of the same name, then those that are left on each side, in order."""
+    old, new = ([name for name, model in side["models"].items() if model["candidate"]] for side in (before, after))
+    renamed = zip([name for name in old if name not in new], [name for name in new if name not in old], strict=False)
+    return [*((name, name) for name in old if name in new), *renamed]
+
+
+def flattened(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _flattened(item, f"{path}.{key}" if path else str(key))
+            yield from flattened(item, f"{path}.{key}" if path else str(key))
     else:
         yield path, value
 
@@ -49,24 +99,14 @@ def _same(before: Any, after: Any) -> bool:
     return bool(before == after)
 
 
-def changed_values(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
-    old, new = dict(_flattened(before)), dict(_flattened(after))
-    return [
-        f"{key} from {old.get(key, 'nothing')} to {new.get(key, 'nothing')}"
+def changed_values(before: dict[str, Any], after: dict[str, Any]) -> dict[str, str]:
+    """A phrase for each key whose value differs."""
+    old, new = dict(flattened(before)), dict(flattened(after))
+    return {
+        key: f"{key} from {old.get(key, 'nothing')} to {new.get(key, 'nothing')}"
         for key in old | new
         if not _same(old.get(key), new.get(key))
-    ]
-
-
-def changed_settings(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
-    old, new = before["settings"], after["settings"]
-    shared = [name for name in old["models"] if name in new["models"]]
-    changes = [f"model {name} removed" for name in old["models"] if name not in shared]
-    changes += [f"model {name} added" for name in new["models"] if name not in shared]
-    changes += changed_values(
-        *({**side, "models": {name: side["models"][name] for name in shared}} for side in (old, new))
-    )
-    return [f"Settings changed: {'; '.join(changes)}."] if changes else []
+    }
 
 
 def changed_context(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
@@ -74,7 +114,7 @@ def changed_context(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
     lines = [f"Model code changed: {', '.join(code)}."] if code else []
     for part, heading in (("versions", "Libraries"), ("machine", "The machine")):
         if changes := changed_values(before[part], after[part]):
-            lines.append(f"{heading} changed: {'; '.join(changes)}.")
+            lines.append(f"{heading} changed: {'; '.join(changes.values())}.")
     return lines
 
 
@@ -82,7 +122,7 @@ def changed_figures(before: dict[str, Any], after: dict[str, Any]) -> list[Figur
     """Only figures that both results have, so that a later release may add some."""
     changes = []
     for name in [name for name in before["models"] if name in after["models"]]:
-        old, new = dict(_flattened(before["models"][name])), dict(_flattened(after["models"][name]))
+        old, new = dict(flattened(before["models"][name])), dict(flattened(after["models"][name]))
         moved = [key for key in old if key in new and key not in _WORDING and not _same(old[key], new[key])]
         changes += [FigureChange(name, key, old[key], new[key]) for key in moved]
     return changes
