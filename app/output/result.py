@@ -5,28 +5,42 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from outsample.engine.base.errors import InputError
-from outsample.engine.base.files import json_text, staged_folder
-from outsample.engine.forecasts.frames import SEED_COLUMNS, forecast_frame, joined, scored_rows, seed_parts
+from outsample.engine.base.files import json_text
+from outsample.engine.base.progress import tracked
+from outsample.engine.evidence.evaluate import PASSIVE
+from outsample.engine.forecasts import frames
 from outsample.engine.results.findings import Findings
-from outsample.engine.walk.protocol import CURVES
-from outsample.output.networks import remove_networks, scaler_files, write_networks, write_tensorboard
-from outsample.output.tables import write_csv
+from outsample.output import rows
+from outsample.output.networks import write_networks, write_tensorboard
+from outsample.output.ownership import OutputFolder, input_paths
+from outsample.output.tables import ENDINGS, write_table
 from outsample.reports.page import notebook_frame
 from outsample.reports.report import report_page
 from outsample.scenario.scenario import Scenario
-from outsample.strategies.settings.supplied import FileSettings
 
-_TABLES = {**{f"{name}.csv": name for name in ("forecasts", "orders", "losses")}, "seeds.csv": "seed_forecasts"}
-_LOSS_COLUMNS = ["model", "symbol", "origin", "seed", "epoch", *CURVES, "kept"]
-_ORDER_COLUMNS = ["size", "price", "fee", "slippage", "target"]
+# With more forecasts than this over all models, the baselines' forecasts and orders are not written.
+MOST_FORECASTS_WITH_BASELINES = 20_000_000
+_TABLES = ("forecasts", "seeds", "orders", "equity", "losses", "repairs")
+_FILES = ("report.html", "results.json", *(name + ending for name in _TABLES for ending in ENDINGS))
+_OPTIONAL_FILES = ("networks/*", "tensorboard/*")
+_PRICES = ("forecast_price", "lower_price", "upper_price")
 
 
 @dataclass(frozen=True, repr=False)
 class Result:
+    """A finished study: its verdicts and figures, its tables, and its report.
+
+    Tables are made when first asked for. In those of over a million rows, names are categories.
+
+    Example:
+        result = outsample.run("AAPL.csv", models=["ridge"])
+        result.summary["models"]["ridge"]["verdict"]
+        result.equity.plot()
+        result.write("out")
+    """
+
     findings: Findings
     scenario: Scenario
 
@@ -37,69 +51,79 @@ class Result:
 
     @cached_property
     def forecasts(self) -> pd.DataFrame:
-        return forecast_frame(self.findings.table)
+        """A row for each model, symbol, origin and horizon. Prices are in the units quoted at the origin."""
+        return frames.forecast_frame(self.findings.table)
 
     @cached_property
     def seed_forecasts(self) -> pd.DataFrame:
-        return joined(seed_parts(self.findings.table, scored_rows(self.findings.table)), SEED_COLUMNS)
+        """Each seed's own forecasts, for the models that average several."""
+        table = self.findings.table
+        return frames.joined(frames.seed_parts(table, frames.scored_rows(table)), frames.SEED_COLUMNS)
 
     @cached_property
     def equity(self) -> pd.DataFrame:
-        """Each portfolio's value at each close."""
+        """[dates, models] each portfolio's value at each close."""
         return self.findings.equity
 
     @cached_property
     def orders(self) -> pd.DataFrame:
         """Every fill, in the units quoted on its day. `target` is the weight that the order aimed for."""
-        market, portfolios = self.findings.evaluation.backtester.market, self.findings.evaluation.portfolios
-        fills = [portfolio.orders for portfolio in portfolios.values()]
-        joined = {key: np.concatenate([orders[key] for orders in fills]) for key in fills[0]}
-        labels = {
-            "model": pd.array(list(portfolios), dtype="str").repeat([len(orders["bar"]) for orders in fills]),
-            "symbol": pd.array(market.symbols, dtype="str").take(joined["column"]),
-            "date": market.times[joined["bar"]],
-            "side": pd.array(["sell", "buy"], dtype="str").take(joined["is_buy"].astype(int)),
-        }
-        return pd.DataFrame(labels | {key: joined[key] for key in _ORDER_COLUMNS})
+        evaluation = self.findings.evaluation
+        orders = frames.joined(rows.order_parts(evaluation, evaluation.portfolios), rows.ORDER_COLUMNS)
+        return orders.astype({"side": "category" if orders["model"].dtype == "category" else "str"})
 
     @cached_property
     def losses(self) -> pd.DataFrame:
         """The loss curve of every fit of every network. `kept` is 1 at the epoch whose weights were used."""
-        fits = [(one, seed, fit) for one in self.findings.walked.trainings for seed, fit in enumerate(one.diagnostics)]
-        if not fits:
-            return pd.DataFrame(columns=_LOSS_COLUMNS)
-        lengths = [len(fit["curves"]) for _, _, fit in fits]
-        labels = pd.DataFrame([(one.model, one.symbol, one.origin, seed) for one, seed, _ in fits])
-        epochs = np.concatenate([np.arange(1, length + 1) for length in lengths])
-        kept = epochs == np.repeat([fit["kept_epoch"] for _, _, fit in fits], lengths)
-        curves = np.concatenate([fit["curves"] for _, _, fit in fits]).T
-        columns = [*(labels[key].repeat(lengths).array for key in labels), epochs, *curves, kept.astype(int)]
-        return pd.DataFrame(dict(zip(_LOSS_COLUMNS, columns, strict=True)))
+        return rows.loss_frame(self.findings.walked.trainings)
+
+    @cached_property
+    def repairs(self) -> pd.DataFrame:
+        """Each price that was changed or removed before the walk: symbol, date, kind, action, before and after."""
+        return rows.repair_frame(self.findings.table.panel)
 
     def portfolio(self, model: str) -> Any:
         """The vectorbt portfolio behind a model. It has fees and slippage, but no borrow cost, interest or ruin."""
         return self.findings.evaluation.portfolios[model].vectorbt
 
     def html(self) -> str:
+        """The report, as one page that needs no network."""
         return report_page(self.findings)
 
     def write(self, folder: str | Path, tensorboard: bool = False) -> Path:
-        """Write the output folder, and give the report's path. A failure leaves earlier output as it was."""
-        folder, intraday = Path(folder), self.findings.table.panel.intraday
-        check_output_folder(folder, self.scenario)
-        earlier = scaler_files(folder)
-        with staged_folder(folder) as stage:
+        """Write the output folder, and give the report's path.
+
+        Args:
+            folder: made if need be. An earlier run's files in it are replaced, and any others are kept.
+            tensorboard: whether to write each fit's losses as TensorBoard logs too.
+
+        Raises:
+            InputError: if the folder cannot be written, or a file that is not our output would be lost.
+                The folder is then as it was.
+        """
+        output = _output_folder(Path(folder), self.scenario)
+        with output.replacing() as stage:
             (stage / "report.html").write_text(self.html(), encoding="utf-8")
             (stage / "results.json").write_text(json_text(self.summary), encoding="utf-8")
-            write_csv(self.equity.reset_index(allow_duplicates=True), stage / "equity.csv", intraday)
-            for name, attribute in _TABLES.items():
-                write_csv(getattr(self, attribute), stage / name, intraday)
+            self._write_tables(stage)
             write_networks(self.findings.walked.networks, stage)
             if tensorboard:
                 write_tensorboard(self.findings.walked.trainings, stage / "tensorboard")
-            stale = earlier - scaler_files(stage)
-        remove_networks(folder, stale)
-        return folder / "report.html"
+        return output.path / "report.html"
+
+    def _write_tables(self, stage: Path) -> None:
+        table, evaluation = self.findings.table, self.findings.evaluation
+        listed, models, intraday = frames.scored_rows(table), list(table.forecasts), table.panel.intraday
+        if len(listed) * table.horizon * len(models) > MOST_FORECASTS_WITH_BASELINES:
+            models = [model.name for model in self.scenario.candidates]
+        forecasts = frames.forecast_parts(table, tracked("Writing forecasts", models), listed)
+        write_table(forecasts, stage / "forecasts", frames.FORECAST_COLUMNS, intraday, (*_PRICES, "actual_return"))
+        write_table(frames.seed_parts(table, listed), stage / "seeds", frames.SEED_COLUMNS, intraday)
+        orders = rows.order_parts(evaluation, tracked("Writing orders", [*models, PASSIVE]))
+        write_table(orders, stage / "orders", rows.ORDER_COLUMNS, intraday, rows.ORDER_NUMBERS)
+        equity = self.equity.reset_index(allow_duplicates=True)
+        for name, frame in {"equity": equity, "losses": self.losses, "repairs": self.repairs}.items():
+            write_table([frame], stage / name, list(frame), intraday)
 
     def _repr_html_(self) -> str:
         return notebook_frame(self.html())
@@ -110,9 +134,9 @@ class Result:
 
 
 def check_output_folder(folder: Path, scenario: Scenario) -> None:
-    if blocker := next((path for path in (folder, *folder.parents) if path.is_file()), None):
-        raise InputError(f"Cannot write to {folder}: {blocker} is a file. Choose another --out.")
-    inputs = [*scenario.data.files, *(model.path for model in scenario.candidates if isinstance(model, FileSettings))]
-    outputs = {(folder / name).resolve() for name in (*_TABLES, "equity.csv")}
-    if clash := next((path for path in inputs if Path(path).resolve() in outputs), None):
-        raise InputError(f"Writing to {folder} would overwrite {clash}, which this run reads. Choose another --out.")
+    """Raises `InputError` now if `Result.write` would, so that no walk is wasted."""
+    _output_folder(folder, scenario).check()
+
+
+def _output_folder(folder: Path, scenario: Scenario) -> OutputFolder:
+    return OutputFolder(folder, _FILES, input_paths(scenario), _OPTIONAL_FILES)

@@ -1,26 +1,68 @@
-"""CSV as we write it: ISO dates, every digit, and text that a spreadsheet will not run."""
+"""Tables as we write them: CSV or, above a million rows, Parquet.
+
+CSV has ISO dates, every digit, and text that a spreadsheet will not run.
+"""
 
 import csv
 import io
 import re
+from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet
 
 from outsample.engine.base.errors import InputError
 from outsample.engine.tables.bar_times import iso
-from outsample.engine.tables.rows import GUARDED_FORMULA
 
+MOST_CSV_ROWS = 1_000_000
+ENDINGS = (".csv", ".parquet")
 _BLOCK_ROWS = 50_000
 _THREADS = 4
+_LABEL_TYPES = {
+    **dict.fromkeys(("model", "symbol"), pa.dictionary(pa.int32(), pa.string())),
+    **dict.fromkeys(("date", "origin"), pa.timestamp("us")),
+}
 
 
 def as_text(text: str) -> str:
     return f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else text
+
+
+def write_table(
+    parts: Iterable[pd.DataFrame], stem: Path, columns: list[str], intraday: bool, rounded: Collection[str] = ()
+) -> None:
+    """Write the parts as one table, holding about a million rows at a time.
+
+    `columns` head a table with no parts. In Parquet, the `rounded` columns keep seven digits.
+    """
+    remaining, held = iter(parts), []
+    for part in remaining:
+        held.append(part)
+        if sum(map(len, held)) > MOST_CSV_ROWS:
+            write_parquet(chain(held, remaining), stem.with_suffix(".parquet"), rounded)
+            return
+    frame = pd.concat(held, ignore_index=True) if held else pd.DataFrame(columns=columns)
+    write_csv(frame, stem.with_suffix(".csv"), intraday)
+
+
+def write_parquet(parts: Iterable[pd.DataFrame], path: Path, rounded: Collection[str] = ()) -> None:
+    tables = (pa.Table.from_pandas(part, preserve_index=False, nthreads=1) for part in parts)
+    first = next(tables)
+    narrow = dict.fromkeys(rounded, pa.float32()) | dict.fromkeys(("horizon", "seed"), pa.int16())
+    schema = pa.schema([(field.name, narrow.get(field.name, field.type)) for field in first.schema])
+    floats = [field.name for field in schema if pa.types.is_floating(field.type)]
+    labels = [name for name in schema.names if name not in floats]
+    # Splitting floats into planes of bytes is what lets them compress at all.
+    options = {"use_dictionary": labels, "use_byte_stream_split": floats, "write_statistics": labels}
+    with pa.parquet.ParquetWriter(path, schema, compression="zstd", **options) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table.cast(schema))
 
 
 def write_csv(frame: pd.DataFrame, path: Path, intraday: bool) -> None:
@@ -51,21 +93,53 @@ def write_csv(frame: pd.DataFrame, path: Path, intraday: bool) -> None:
             file.writelines(threads.map(block, starts[first : first + _THREADS]))
 
 
-def read_own_csv(path: Path, index: list[str]) -> pd.DataFrame:
-    """A file that `write_csv` wrote, back to the same bits."""
-    labels = [name for name in index if name in ("model", "symbol")]
+def table_path(stem: Path) -> Path:
+    """The table's file, whichever kind it is."""
+    return parquet if (parquet := stem.with_suffix(".parquet")).exists() else stem.with_suffix(".csv")
+
+
+def read_own_table(
+    stem: Path, labels: list[str], numbers: list[str] | None = None, model: str | None = None
+) -> pd.DataFrame:
+    """A table that we wrote, back to the same bits.
+
+    It must have the `labels` and `numbers`; with no `numbers`, all other columns are. `model` keeps one model's rows.
+    """
+    path = table_path(stem)
     try:
-        frame = pd.read_csv(
-            path,
-            dtype=dict.fromkeys(labels, "str"),
-            keep_default_na=False,
-            na_values=[""],
-        )
-        for name in labels:
-            frame[name] = frame[name].str.replace(GUARDED_FORMULA, r"\1", regex=True)
-        for name in {"date", "origin"} & set(index):
-            frame[name] = pd.to_datetime(frame[name], format="ISO8601")
-        frame = frame.set_index(index).select_dtypes("number").astype(float)
-    except (OSError, ValueError, KeyError) as error:
-        raise InputError(f"{path} is missing or damaged: {error}. Restore it.") from error
-    return frame.rename(columns=lambda name: re.sub(GUARDED_FORMULA, r"\1", name))
+        if path.suffix == ".parquet":
+            wanted = None if numbers is None else [*labels, *numbers]
+            rows = None if model is None else [("model", "=", model)]
+            frame = pa.parquet.read_table(path, columns=wanted, filters=rows).to_pandas()
+        else:
+            frame = _read_csv(path)
+            frame = frame if model is None else frame[frame["model"] == model]
+        numbers = [name for name in frame if name not in labels] if numbers is None else numbers
+        frame = frame[[*labels, *numbers]].astype(dict.fromkeys(numbers, float))
+        if frame[labels].isna().any(axis=None):
+            raise ValueError("a row has lost its date or name")
+    except KeyError as error:
+        raise InputError(f"{path} is damaged: a column is missing ({error.args[0]}). Restore it.") from error
+    except FileNotFoundError as error:
+        raise InputError(f"{path} is missing. Restore it.") from error
+    except (OSError, ValueError, TypeError, pa.ArrowException) as error:
+        raise InputError(f"{path} is damaged: {str(error)[:200].rstrip('.')}. Restore it.") from error
+    return frame
+
+
+def _read_csv(path: Path) -> pd.DataFrame:
+    if not (content := path.read_bytes()).endswith(b"\n"):
+        raise ValueError("it is cut off")
+    table = pa.csv.read_csv(
+        pa.BufferReader(content),
+        parse_options=pa.csv.ParseOptions(newlines_in_values=True),
+        convert_options=pa.csv.ConvertOptions(column_types=_LABEL_TYPES, null_values=[""]),
+    )
+    frame = table.rename_columns(list(map(_unguarded, table.column_names))).to_pandas()
+    return frame.assign(
+        **{name: frame[name].cat.rename_categories(_unguarded) for name in frame.select_dtypes("category")}
+    )
+
+
+def _unguarded(text: str) -> str:
+    return text[1:] if as_text(text[1:]) == text else text

@@ -9,7 +9,7 @@ from outsample.engine.base.files import read_stored
 from outsample.engine.results import comparison as diff
 from outsample.engine.results.findings import RESULTS_FORMAT
 from outsample.engine.tables.bar_times import label
-from outsample.output.tables import read_own_csv
+from outsample.output.tables import read_own_table
 from outsample.regression.settings import changed_settings
 
 
@@ -17,9 +17,12 @@ def compare(before: str | Path, after: str | Path) -> diff.Comparison:
     """What differs between the output folders of two runs."""
     folders = Path(before), Path(after)
     old, new = (read_stored(folder / "results.json", RESULTS_FORMAT) for folder in folders)
-    equity = read_own_csv(folders[0] / "equity.csv", ["date"]), read_own_csv(folders[1] / "equity.csv", ["date"])
+    equity = read_own_table(folders[0] / "equity.csv", ["date"]), read_own_csv(folders[1] / "equity.csv", ["date"])
     keys = ["model", "origin", "symbol", "horizon"]
-    forecasts = [read_own_csv(folder / "forecasts.csv", keys)["forecast_return"] for folder in folders]
+    forecasts = [
+        read_own_table(folder / "forecasts", keys, ["forecast_return"]).set_index(keys)["forecast_return"]
+        for folder in folders
+    ]
     symbols = [name for name in old["prices"] | new["prices"] if old["prices"].get(name) != new["prices"].get(name)]
     differences = [f"Prices changed: {', '.join(symbols)}."] if symbols else []
     differences += changed_settings(old, new)

@@ -12,7 +12,7 @@ from outsample.engine.base.files import digest, json_text, read_stored
 from outsample.engine.forecasts.table import Forecast, ForecastTable
 from outsample.engine.prices.history import History
 from outsample.engine.results.findings import Findings
-from outsample.output.tables import read_own_csv, write_csv
+from outsample.output.tables import read_own_table, write_csv
 from outsample.scenario.scenario import Scenario
 
 FORMAT = 1
@@ -45,7 +45,7 @@ def read_saved(folder: Path) -> Saved:
     expected = read_stored(folder / EXPECTED, FORMAT)
     if missing := {"results", "earlier_sharpes", "bands", "bar_marks", "positions"} - set(expected):
         raise InputError(f"{folder / EXPECTED} is damaged: it has no {missing.pop()}. Restore it.")
-    forecasts, equity = read_own_csv(folder / FORECASTS, _KEYS), read_own_csv(folder / EQUITY, ["date"])
+    forecasts, equity = read_own_table(folder / FORECASTS, _KEYS), read_own_csv(folder / EQUITY, ["date"])
     return Saved(Scenario.read(folder / SCENARIO), expected, forecasts, equity)
 
 

@@ -69,7 +69,7 @@ class Comparison:
 
     @property
     def outcome(self) -> Outcome:
-        """It is "same" if nothing moved, and "changed" if something did but no paired test can tell better from worse."""
+        """It is "same" if nothing moved, and "changed" if the paired tests cannot tell better from worse."""
         found = _overall([pair.outcome for pair in self.pairs])
         return found if found in ("better", "worse") else "changed" if self.differences or self.allowed else "same"
 
