@@ -17,7 +17,8 @@ def compare(before: str | Path, after: str | Path) -> diff.Comparison:
     """What differs between the output folders of two runs."""
     folders = Path(before), Path(after)
     old, new = (read_stored(folder / "results.json", RESULTS_FORMAT) for folder in folders)
-    equity = read_own_table(folders[0] / "equity.csv", ["date"]), read_own_csv(folders[1] / "equity.csv", ["date"])
+    equity = read_own_table(folders[0] / "equity.csv", ["date"]), read_own_table(folders[1] / "equity", ["date"])
+    equity = tuple(one.set_index("date") for one in equity)
     keys = ["model", "origin", "symbol", "horizon"]
     forecasts = [
         read_own_table(folder / "forecasts", keys, ["forecast_return"]).set_index(keys)["forecast_return"]

@@ -45,7 +45,8 @@ def read_saved(folder: Path) -> Saved:
     expected = read_stored(folder / EXPECTED, FORMAT)
     if missing := {"results", "earlier_sharpes", "bands", "bar_marks", "positions"} - set(expected):
         raise InputError(f"{folder / EXPECTED} is damaged: it has no {missing.pop()}. Restore it.")
-    forecasts, equity = read_own_table(folder / FORECASTS, _KEYS), read_own_csv(folder / EQUITY, ["date"])
+    forecasts = read_own_table(folder / FORECASTS, _KEYS).astype({"symbol": "str"}).set_index(_KEYS)
+    equity = read_own_table(folder / EQUITY, ["date"]).set_index("date")
     return Saved(Scenario.read(folder / SCENARIO), expected, forecasts, equity)
 
 
