@@ -44,7 +44,7 @@ def networks_here(monkeypatch):
     """Networks train in the test's own process, where a planted fault can reach them."""
     from dataclasses import replace
 
-    from outsample.study import stages as study
+    from outsample.study import forecasting as study
 
     make = study.make_forecaster
     monkeypatch.setattr(study, "make_forecaster", lambda model: replace(make(model), runs="anywhere"))

@@ -39,8 +39,8 @@ def run(
     """
     scenario, frames = scenario_and_frames(source, prices, keys)
     loaded = study.load_panel(scenario, load_quotes(scenario.data, frames, refresh))
-    findings, _, _ = run_and_record(scenario, loaded, Resources(jobs, cache, scheduler, progress), exports=True)
-    return Result(findings, scenario)
+    findings, table, _ = run_and_record(scenario, loaded, Resources(jobs, cache, scheduler, progress), exports=True)
+    return Result(findings, study.settled(scenario, table))
 
 
 def run_and_record(
@@ -48,6 +48,7 @@ def run_and_record(
 ) -> tuple[Findings, ForecastTable, list[float]]:
     """The findings, the table as it was walked, and the earlier trials' Sharpe ratios that were allowed for."""
     table, walked = study.walk_forward(scenario, study.empty_table(scenario, prices), resources, exports=exports)
+    scenario = study.settled(scenario, table)
     trials = trials_of(scenario, table)
     earlier = earlier_sharpes(scenario, trials)
     findings = study.conclude(scenario, table, walked, earlier)

@@ -80,7 +80,7 @@ def audit(
     for date, place in report.dates.items():
         terminal.say(f"  {date}, {place}")
     if report.unchecked:
-        terminal.say(f"Not checked, since they come from files: {', '.join(report.unchecked)}.", "yellow")
+        terminal.say(f"Not checked, since they were made or fitted elsewhere: {', '.join(report.unchecked)}.", "yellow")
 
 
 def init(path: Annotated[Path, typer.Argument(help="The file to write.")] = Path("scenario.toml")) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from outsample.engine.base import limits
 from outsample.engine.base.errors import InputError
 from outsample.scenario.keys import checked, storable, suggestion
+from outsample.scenario.market_defaults import MarketSize
 from outsample.strategies.settings.base import ModelSettings, SelectorSettings
 from outsample.strategies.settings.kinds import BASELINES, KINDS
 
@@ -36,7 +37,7 @@ def _grid(table: dict[str, Any], where: str) -> list[dict[str, Any]]:
     ]
 
 
-def read_candidates(tables: list[dict[str, Any]]) -> tuple[ModelSettings, ...]:
+def read_candidates(tables: list[dict[str, Any]], market: MarketSize, has_series: bool) -> tuple[ModelSettings, ...]:
     models: dict[str, ModelSettings] = {}
     for number, table in enumerate(tables, 1):
         where, kind = f"models[{number}]", table.get("kind")
@@ -44,7 +45,7 @@ def read_candidates(tables: list[dict[str, Any]]) -> tuple[ModelSettings, ...]:
             problem = "is missing" if kind is None else f"{kind!r} is unknown"
             raise InputError(f"{where}.kind {problem}.{suggestion(str(kind), list(KINDS))}")
         for point in _grid(table, where):
-            model = checked(KINDS[kind], point, where)
+            model = checked(KINDS[kind], market.model_defaults(point, has_series) | point, where)
             if model.name in (*models, "buy_and_hold") or (model.name in BASELINES and model.name != kind):
                 raise InputError(f'{where}: the name {model.name!r} is taken. Give it another with name = "...".')
             models[model.name] = model

@@ -19,8 +19,9 @@ from outsample.engine.settings.verdict import VerdictSettings
 from outsample.engine.settings.walk import WalkSettings
 from outsample.scenario.candidates import read_candidates
 from outsample.scenario.keys import checked, storable, with_paths
-from outsample.strategies.settings.base import ModelSettings
-from outsample.strategies.settings.kinds import BASELINES, KINDS
+from outsample.scenario.market_defaults import MarketSize
+from outsample.strategies.settings.base import ModelSettings, TrainedSettings
+from outsample.strategies.settings.kinds import BASELINES, KINDS, PANEL_BASELINES
 
 _Verdict = Literal["suspect", "edge", "skill_only", "no_edge", "inconclusive"]
 
@@ -49,7 +50,12 @@ class _TopLevel(Settings):
 
 @dataclass(frozen=True)
 class Scenario:
-    """Build one with `Scenario.read` or `Scenario.of`."""
+    """Checked settings. Build one with `Scenario.read` or `Scenario.of`, and vary it with `changed`.
+
+    Example:
+        scenario = outsample.Scenario.read("scenario.toml")
+        outsample.run(scenario.changed(trading={"fee_bps": 5}))
+    """
 
     given: dict[str, Any]  # the keys as the user wrote them
     folder: Path  # what their paths are relative to
@@ -61,6 +67,7 @@ class Scenario:
     verdict: VerdictSettings
     floors: dict[str, Floors]
     candidates: tuple[ModelSettings, ...]
+    market: MarketSize | None = None  # once the prices are read
 
     @classmethod
     def read(cls, path: str | Path) -> "Scenario":
@@ -79,13 +86,15 @@ class Scenario:
             raise InputError(f"{path}: {error}") from error
 
     @classmethod
-    def of(cls, given: Mapping[str, Any], folder: str | Path = ".") -> "Scenario":
+    def of(cls, given: Mapping[str, Any], folder: str | Path = ".", market: MarketSize | None = None) -> "Scenario":
         """From the keys of a scenario file, as a dict."""
         folder = Path(folder)
         checked(_TopLevel, given, "")
         top = checked(_TopLevel, with_paths(given, lambda path: str(folder / Path(path).expanduser())), "")
-        trading = checked(TradingSettings, top.trading, "trading")
-        walk = checked(WalkSettings, {"horizon": trading.horizon} | top.walk, "walk")
+        data, size = checked(DataSettings, top.data, "data"), market or MarketSize()
+        candidates = read_candidates(top.models, size, bool(data.series))
+        trading = checked(TradingSettings, size.trading_defaults(candidates) | top.trading, "trading")
+        walk = checked(WalkSettings, {"horizon": trading.horizon} | size.walk_defaults(candidates) | top.walk, "walk")
         if trading.horizon > walk.horizon:
             raise InputError(f"trading.horizon ({trading.horizon}) is beyond walk.horizon ({walk.horizon}).")
         scenario = cls(
@@ -93,14 +102,16 @@ class Scenario:
             folder=folder,
             name=top.name,
             seed=top.seed,
-            data=checked(DataSettings, top.data, "data"),
+            data=data,
             walk=walk,
             trading=trading,
             verdict=checked(VerdictSettings, top.verdict, "verdict"),
             floors={name: checked(Floors, table, f"floors.{name}") for name, table in top.floors.items()},
-            candidates=read_candidates(top.models),
+            candidates=candidates,
+            market=market,
         )
-        if unknown := set(scenario.floors) - {"buy_and_hold", *(model.name for model in scenario.models)}:
+        names = {"buy_and_hold", *(model.name for model in scenario.models), *(() if market else PANEL_BASELINES)}
+        if unknown := set(scenario.floors) - names:
             raise InputError(f"floors.{unknown.pop()} names no model of this scenario.")
         return scenario
 
@@ -108,10 +119,22 @@ class Scenario:
     def models(self) -> tuple[ModelSettings, ...]:
         """The candidates, then the baselines that they do not replace."""
         taken = {model.name for model in self.candidates}
-        return (
-            *self.candidates,
-            *(KINDS[kind].model_validate({"kind": kind}) for kind in BASELINES if kind not in taken),
+        kinds = (*BASELINES, *(PANEL_BASELINES if self.market and self.market.symbols > 1 else ()))
+        # A baseline stays naive whatever outside series there are.
+        naive = {"ridge": {"features": ["return"]}}
+        baselines = (
+            KINDS[kind].model_validate({"kind": kind, **naive.get(kind, {})}) for kind in kinds if kind not in taken
         )
+        return (*self.candidates, *baselines)
+
+    @property
+    def trains(self) -> bool:
+        """Whether any model takes long enough that mistakes should be looked for first."""
+        return any(isinstance(model, TrainedSettings) for model in self.candidates)
+
+    def for_market(self, symbols: int, has_supplied_scores: bool) -> "Scenario":
+        """With the defaults that suit the prices. They are settled once, so a shorter copy of the prices keeps them."""
+        return self if self.market else Scenario.of(self.given, self.folder, MarketSize(symbols, has_supplied_scores))
 
     def changed(self, **changes: Any) -> "Scenario":
         """A copy with other keys. Tables, such as walk={"step": 21}, are merged; anything else is replaced."""
@@ -119,7 +142,7 @@ class Scenario:
         for key, value in changes.items():
             merges = isinstance(value, Mapping) and isinstance(given.get(key), Mapping)
             given[key] = {**given[key], **value} if merges else value
-        return Scenario.of(given, self.folder) if changes else self
+        return Scenario.of(given, self.folder, self.market) if changes else self
 
     def with_prices(self, files: list[str]) -> "Scenario":
         """`files` are relative to the current folder."""

@@ -1,76 +1,76 @@
 """The audit: tamper with the future, rerun everything, and require that the past does not move."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
-import pandas as pd
+import numpy as np
 
 from outsample.engine.base.errors import LeakError
+from outsample.engine.base.progress import Progress
+from outsample.engine.dataset.dataset import features_of
 from outsample.engine.dataset.features import feature_name, feature_values
 from outsample.engine.forecasts.table import ForecastTable
-from outsample.engine.prices.prepare import prepare_prices
 from outsample.engine.prices.quotes import Quotes
-from outsample.engine.results import tampering as audit
+from outsample.engine.results import tampering
+from outsample.engine.results.stage_outputs import StageOutput, first_difference, stage_outputs
 from outsample.engine.walk.schedule import Resources
 from outsample.engine.walk.steps import plan_steps
 from outsample.scenario.scenario import Scenario
-from outsample.strategies.catalogue import load_features
+from outsample.strategies.catalogue import inputs_of
 from outsample.strategies.settings.base import LearnerSettings
-from outsample.strategies.settings.supplied import FileSettings
-from outsample.study import stages as study
+from outsample.study import stages
+from outsample.study.provenance import unchecked_models
 
 
 @dataclass(frozen=True)
 class AuditReport:
-    """An audit that passed."""
+    """An audit that passed.
 
-    dates: dict[str, str]  # each date, and where it lies in its step
+    Attributes:
+        dates: Each date after which the future was tampered with, and where it lies in its step.
+        models: The models whose past did not move.
+        unchecked: The models that no audit can vouch for, such as supplied signals.
+    """
+
+    dates: dict[str, str]
     models: list[str]
-    unchecked: list[str]  # forecast files, which were made elsewhere
+    unchecked: list[str]
 
 
 def audit_scenario(
-    scenario: Scenario,
-    quotes: list[Quotes],
-    count: int,
-    resources: Resources,
-    progress: Callable[[int, int], None] | None,
+    scenario: Scenario, quotes: list[Quotes], count: int, resources: Resources, progress: Progress | None
 ) -> AuditReport:
-    original, table = _stages(scenario, quotes, resources)
-    times, label = table.panel.times, table.panel.label
-    first = int(times.searchsorted(study.empty_table(scenario, table.panel).times[0]))
-    dates = audit.dates_to_try(plan_steps(len(times), first, scenario.walk), table, count)
+    empty = stages.empty_table(scenario, stages.load_panel(scenario, quotes))
+    scenario, label = stages.settled(scenario, empty), empty.panel.label
+    original, table, unchecked = _outputs(scenario, empty, resources)
+    steps = plan_steps(np.arange(len(table.panel.times)), empty.start, scenario.walk)
+    dates = tampering.dates_to_try(list(steps), table, count)
     rounds = [(time, how) for time in dates for how in ("scrambled", "cut off")]
     for done, (time, how) in enumerate(rounds, 1):
         if progress:
             progress(done, len(rounds) + 1)
-        tamper = audit.scrambled if how == "scrambled" else audit.cut_off
-        tampered, _ = _stages(scenario, tamper(quotes, time), resources)
-        # No order is sent on the last close of a test, so a cut run rightly lacks that one.
-        skips_last_order = how == "cut off" and scenario.trading.fill == "same_close"
-        if moved := audit.first_difference(original, tampered, time, skips_last_order):
+        tamper = tampering.scrambled if how == "scrambled" else tampering.cut_off
+        panel = stages.load_panel(scenario, tamper(quotes, time))
+        tampered, _, _ = _outputs(scenario, stages.empty_table(scenario, panel), resources)
+        limits = tampering.comparable_until(table.panel, panel, time, how == "cut off", scenario.trading)
+        if moved := first_difference(original, tampered, limits):
             stage, when = moved
             raise LeakError(
                 f"Lookahead: {stage} first differ on {label(when)} when the bars after {label(time)} are {how}."
             )
-    unchecked = [model.name for model in scenario.candidates if isinstance(model, FileSettings)]
     checked = [model.name for model in scenario.models if model.name not in unchecked]
     return AuditReport({label(time): place for time, place in dates.items()}, checked, unchecked)
 
 
-def _stages(
-    scenario: Scenario, quotes: list[Quotes], resources: Resources
-) -> tuple[dict[str, pd.DataFrame], ForecastTable]:
-    """What each stage produced, by date, in the order that data flows."""
-    prices = prepare_prices(quotes, scenario.data)
-    walked, _ = study.walk_forward(scenario, study.empty_table(scenario, prices), resources)
-    table = study.scored_table(scenario, walked)
-    stages = {
-        f"the prices of {symbol}": history.bars[audit.BAR_COLUMNS] for symbol, history in prices.histories.items()
+def _outputs(
+    scenario: Scenario, empty: ForecastTable, resources: Resources
+) -> tuple[dict[str, StageOutput], ForecastTable, list[str]]:
+    walked_table, walked = stages.walk_forward(scenario, empty, resources)
+    table = stages.scored_table(scenario, walked_table)
+    features = {
+        f"{model.name}'s feature {feature_name(feature)}": feature_values(feature, table.panel, table.price)
+        for model in scenario.models
+        if isinstance(model, LearnerSettings)
+        for feature in features_of(inputs_of(model), table.panel, table.price)
     }
-    for model in scenario.models:
-        for feature in load_features(model) if isinstance(model, LearnerSettings) else ():
-            for symbol, history in prices.histories.items():
-                values = pd.DataFrame(feature_values(feature, history, table.price), history.times)
-                stages[f"the values of {model.name}'s feature {feature_name(feature)} on {symbol}"] = values
-    return stages | audit.later_stages(table, study.backtester_for(scenario, table)), table
+    outputs = stage_outputs(table, features, stages.backtester_for(scenario, table))
+    return outputs, table, list(unchecked_models(scenario, walked.unchecked))

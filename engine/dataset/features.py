@@ -1,49 +1,53 @@
-"""The columns that a model can be fed. Each value uses its own bar and earlier ones."""
+"""The columns that a model is fed: names, formulas and users' functions."""
 
-import re
 from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from outsample.engine.base.arrays import Array, shifted
-from outsample.engine.base.errors import InputError
+from outsample.engine.base.arrays import Array
+from outsample.engine.base.progress import tracked
 from outsample.engine.base.user_errors import blamed_on
-from outsample.engine.prices.history import History
-from outsample.engine.walk.protocol import Feature
+from outsample.engine.dataset.formulas import finite, formula_values
+from outsample.engine.dataset.inputs import Feature, PanelFunction
+from outsample.engine.dataset.panel_view import checked_values
+from outsample.engine.lookahead.checks import check_ignores_later_rows
+from outsample.engine.panel.panel import Panel
 
-# One crash would otherwise outweigh years of ordinary bars.
-MOST_VOLATILITIES = 5.0
-_FIRST_SETTLED_VOLATILITY = 5
-
-
-def settled_volatility(history: History) -> Array:
-    return np.where(np.arange(len(history.times)) >= _FIRST_SETTLED_VOLATILITY, history.volatility, np.nan)
-
-
-def _scaled_return(history: History, _price: str) -> Array:
-    scaled: Array = history.returns / shifted(settled_volatility(history), 1)
-    return scaled.clip(-MOST_VOLATILITIES, MOST_VOLATILITIES)
-
-
-_PLAIN: dict[str, Callable[[History, str], Array | pd.Series]] = {
-    "return": lambda history, _: history.returns,
-    "scaled_return": _scaled_return,
-    "difference": lambda history, price: history.bars[price].diff(),
-    "volatility": lambda history, _: settled_volatility(history),
-}
-_OVER_BARS: dict[str, Callable[[pd.Series, int], pd.Series]] = {
-    "return": lambda close, bars: close.pct_change(bars),
-    "volatility": lambda close, bars: close.pct_change().rolling(bars).std(),
-    "moving_average": lambda close, bars: close / close.rolling(bars).mean() - 1,
-}
+_OfBars: TypeAlias = Callable[[pd.DataFrame], Any]
+# The same code runs on every symbol. Past this many, the rest are cut only in the middle and at their own gaps.
+_SYMBOLS_CUT_EVERYWHERE = 12
 
 
 def feature_name(feature: Feature) -> str:
-    return feature if isinstance(feature, str) else getattr(feature, "__name__", type(feature).__name__)
+    function = feature.function if isinstance(feature, PanelFunction) else feature
+    return function if isinstance(function, str) else getattr(function, "__name__", type(function).__name__)
 
 
-def call_feature(feature: Callable[[pd.DataFrame], object], bars: pd.DataFrame) -> Array:
+def feature_values(feature: Feature, panel: Panel, price: str) -> Array:
+    """[R] the feature at every bar. A gap takes the last value before it, never the next."""
+    if isinstance(feature, str):
+        values = formula_values(feature, panel, price)
+    elif isinstance(feature, PanelFunction):
+        values = checked_values(f"Feature {feature_name(feature)}", feature.function, panel, price)
+    else:
+        every = max(len(panel.symbols) // _SYMBOLS_CUT_EVERYWHERE, 1)
+        symbols = tracked(f"Feature {feature_name(feature)}", panel.symbols)
+        values = np.concatenate([_on(feature, panel, symbol, at % every == 0) for at, symbol in enumerate(symbols)])
+    return panel.filled(finite(values))
+
+
+def _on(feature: _OfBars, panel: Panel, symbol: str, thorough: bool) -> Array:
+    bars, column = panel.bars(symbol), panel.symbols.index(symbol)
+    for name, grid in panel.series.items():
+        bars[name] = (grid if grid.ndim == 1 else grid[:, column])[panel.date[panel.spans[symbol]]]
+    with blamed_on(f"Feature {feature_name(feature)}"):
+        what = f"Feature {feature_name(feature)} on {symbol}"
+        return check_ignores_later_rows(what, lambda rows: _call(feature, bars.iloc[:rows]), bars, thorough=thorough)
+
+
+def _call(feature: _OfBars, bars: pd.DataFrame) -> Array:
     """A user's function, given its own copy of the bars. A Series is matched to them by date."""
     values = feature(bars.copy())
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
@@ -54,21 +58,3 @@ def call_feature(feature: Callable[[pd.DataFrame], object], bars: pd.DataFrame) 
     if column.shape != (len(bars),):
         raise ValueError(f"it must return one number for each of the {len(bars)} bars, not shape {column.shape}")
     return column
-
-
-def feature_values(feature: Feature, history: History, price: str) -> Array:
-    """The feature at every bar. A gap takes the last value before it, never the next."""
-    if not isinstance(feature, str):
-        with blamed_on(f"Feature {feature_name(feature)}"):
-            values = call_feature(feature, history.bars)
-    elif feature in _PLAIN:
-        values = _PLAIN[feature](history, price)
-    elif feature in history.bars:
-        values = history.bars[feature]
-    elif (match := re.fullmatch(r"(\w+)_([1-9]\d{0,5})", feature)) and match[1] in _OVER_BARS:
-        values = _OVER_BARS[match[1]](history.bars["close"], int(match[2]))
-    else:
-        known = [*history.bars, *_PLAIN, *(f"{name}_20" for name in _OVER_BARS)]
-        raise InputError(f"Feature {feature!r} is no column of numbers in {history.symbol}. Use: {', '.join(known)}.")
-    column = np.asarray(values, dtype=float)
-    return np.asarray(pd.Series(np.where(np.isfinite(column), column, np.nan)).ffill())

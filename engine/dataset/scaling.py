@@ -1,54 +1,62 @@
-"""A scikit-learn scaler fitted on one symbol's past, kept as plain offsets and spreads."""
+"""Scalers fitted on spans of one symbol's past. They give what scikit-learn's do, for many spans in one pass."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
 from outsample.engine.base.arrays import Array
-from outsample.engine.walk.track import Track
 
 
 @dataclass(frozen=True)
 class Scaling:
-    """scaled = (raw - offset) / spread. The last entry is the label's; the others are the features'."""
+    """scaled = (raw - offset) / spread. On the last axis the features come first, and then the label."""
 
     offset: Array
     spread: Array
 
-    def features(self, raw: Array) -> Array:
-        scaled: Array = (raw - self.offset[:-1]) / self.spread[:-1]
-        return scaled
-
-    def labels(self, raw: Array) -> Array:
-        scaled: Array = (raw - self.offset[-1]) / self.spread[-1]
-        return scaled
+    def __getitem__(self, spans: Array | int) -> "Scaling":
+        return Scaling(self.offset[spans], self.spread[spans])
 
 
-def fit_scaling(past: Track, scaler: str) -> Scaling:
-    on_prices = past.target in ("price", "difference")
-    columns = np.column_stack([past.features, past.price if on_prices else past.labels(1)])
-    if scaler == "none":
-        return Scaling(np.zeros(columns.shape[1]), np.ones(columns.shape[1]))
-    offset, spread = _fitted(scaler, columns)
-    if past.target != "price":
-        offset[-1] = 0  # an output of zero must mean "no change"
-    if on_prices and "difference" in past.feature_names:
-        column = past.feature_names.index("difference")
-        offset[column], spread[column] = 0, spread[-1]  # differences of the scaled price
-    return Scaling(offset, spread)
+def fit_spans(columns: Array, starts: Array, stops: Array, scaler: str) -> Scaling:
+    """[spans, columns], each from the rows `start` up to `stop`, ignoring NaN."""
+    first = int(starts.min())
+    columns, starts, stops = (
+        columns[first : stops.max()].astype(float),
+        starts - first,
+        np.maximum(stops, starts) - first,
+    )
+    if scaler == "standard":
+        offset, spread = _mean_and_deviation(columns, starts, stops)
+    elif scaler == "minmax" and not starts.any():
+        low, high = (_with_blank_row(pick.accumulate(columns), np.nan)[stops] for pick in (np.fmin, np.fmax))
+        offset, spread = low, high - low
+    else:
+        shares = (0, 0, 100) if scaler == "minmax" else (50, 25, 75)
+        spans = (_with_blank_row(columns[start:stop], np.nan) for start, stop in zip(starts, stops, strict=True))
+        with warnings.catch_warnings(action="ignore"):  # a span may have no value yet
+            offset, low, high = np.stack([np.nanpercentile(span, shares, axis=0) for span in spans], axis=1)
+        spread = high - low
+    return Scaling(np.nan_to_num(offset), np.where(spread > 1e-14 * np.abs(offset), spread, 1))
 
 
-def _fitted(scaler: str, columns: Array) -> tuple[Array, Array]:
-    from sklearn import config_context, preprocessing
+def _with_blank_row(rows: Array, blank: float) -> Array:
+    return np.concatenate([np.full((1, rows.shape[1]), blank), rows])
 
-    # Checking the input costs more than the fit, and a walk may fit a scaler at every bar.
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        columns = np.asfortranarray(columns)
-        if scaler == "minmax":
-            fitted = preprocessing.MinMaxScaler().fit(columns)
-            return fitted.data_min_, 1 / fitted.scale_
-        if scaler == "robust":
-            fitted = preprocessing.RobustScaler().fit(columns)
-            return fitted.center_, fitted.scale_
-        fitted = preprocessing.StandardScaler().fit(columns)
-        return fitted.mean_, fitted.scale_
+
+def first_values(columns: Array) -> Array:
+    """Each column's first number. Sums of squares about it keep their digits, whatever the column's level."""
+    firsts: Array = np.nan_to_num(columns[np.isnan(columns).argmin(axis=0), np.arange(columns.shape[1])])
+    return firsts
+
+
+def _mean_and_deviation(columns: Array, starts: Array, stops: Array) -> tuple[Array, Array]:
+    padded = _with_blank_row(columns, np.nan)
+    level, given = first_values(padded), ~np.isnan(padded)
+    centred = np.where(given, padded - level, 0)
+    running = (part.cumsum(axis=0) for part in (given, centred, centred**2))
+    count, total, squares = (sums[stops] - sums[starts] for sums in running)
+    mean, square = total / np.maximum(count, 1), squares / np.maximum(count, 1)
+    variance = square - mean**2
+    return level + mean, np.sqrt(np.where(variance > 1e-12 * square, variance, 0))

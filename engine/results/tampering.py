@@ -1,4 +1,4 @@
-"""The parts of an audit: where to tamper, how, and what counts as a difference."""
+"""Where an audit tampers with the future, and how."""
 
 from dataclasses import replace
 
@@ -7,39 +7,30 @@ import pandas as pd
 
 from outsample.engine.base.errors import InputError
 from outsample.engine.forecasts.table import ForecastTable
+from outsample.engine.panel.panel import Panel
 from outsample.engine.prices.quotes import Quotes
+from outsample.engine.results.stage_outputs import Stage
+from outsample.engine.settings.trading import TradingSettings
 from outsample.engine.tables.bar_times import DAY, spacing
 from outsample.engine.tables.columns import NUMBER_ROLES, PRICE_ROLES
-from outsample.engine.trading.backtester import Backtester
 from outsample.engine.walk.steps import Step
 
-BAR_COLUMNS = ["open", "high", "low", "close", "volume"]
 _PLACES = ("inside a step", "at a step's first origin", "at a step's last origin", "inside a step")
 
 
 def dates_to_try(steps: list[Step], table: ForecastTable, count: int) -> dict[pd.Timestamp, str]:
     times, dates = table.panel.times, {}
-    steps = [step for step in steps if step.last_origin > times.searchsorted(table.times[0])]
+    steps = [step for step in steps if step.last_origin > table.start]
     for number, at in enumerate(np.linspace(0, len(steps) - 1, count + 1)[:-1] if steps else []):
         step, place = steps[round(at + 0.4)], _PLACES[number % len(_PLACES)]
         inside = step.first_origin + (step.last_origin - step.first_origin) * (number + 2) // (count + 3)
         planned = {_PLACES[1]: step.first_origin, _PLACES[2]: step.last_origin}.get(place, inside)
-        earliest = int(times.searchsorted(table.times[0])) + 1
-        usable = (bar for bar in range(min(max(planned, earliest), len(times) - 2), earliest - 1, -1))
-        if (bar := next((bar for bar in usable if _nothing_suspended(table, times[bar])), None)) is not None:
+        earliest = table.start + 1
+        if earliest <= (bar := min(max(planned, earliest), len(times) - 2)):
             dates[times[bar]] = place if bar == planned else _PLACES[0]
     if not dates:
         raise InputError("There are too few bars out of sample to audit. Lower walk.train.")
     return dict(sorted(dates.items()))
-
-
-def _nothing_suspended(table: ForecastTable, time: pd.Timestamp) -> bool:
-    """Cut off in the middle of a long suspension, a symbol would rightly look delisted."""
-    for history in table.panel.histories.values():
-        known = history.times.searchsorted(time, side="right")
-        if 0 < known < len(history.times) and time - history.times[known - 1] > max(7 * DAY, spacing(history.times)):
-            return False
-    return True
 
 
 def cut_off(quotes: list[Quotes], after: pd.Timestamp) -> list[Quotes]:
@@ -68,32 +59,19 @@ def scrambled(quotes: list[Quotes], after: pd.Timestamp) -> list[Quotes]:
     return tampered
 
 
-def later_stages(table: ForecastTable, backtester: Backtester) -> dict[str, pd.DataFrame]:
-    forecasts, intervals, positions, orders = {}, {}, {}, {}
-    times, symbols = backtester.market.times, backtester.market.symbols
-    for name, by_symbol in table.models.items():
-        for symbol, forecast in by_symbol.items():
-            forecasts[f"{name}'s forecasts of {symbol}"] = pd.DataFrame(forecast.returns, table.origins(symbol))
-            intervals[f"{name}'s intervals for {symbol}"] = pd.DataFrame(forecast.margin, table.origins(symbol))
-        weights = backtester.weights(table.forecasts[name])
-        fills = backtester.trade(weights).orders
-        traded = np.zeros(weights.shape)
-        traded[fills["bar"], fills["column"]] = np.where(fills["is_buy"], 1, -1) * fills["size"] * fills["price"]
-        positions[f"{name}'s positions"] = pd.DataFrame(weights, times, symbols)
-        orders[f"{name}'s orders"] = pd.DataFrame(traded, times, symbols)
-    return forecasts | intervals | positions | orders
-
-
-def first_difference(
-    original: dict[str, pd.DataFrame], tampered: dict[str, pd.DataFrame], until: pd.Timestamp, skips_last_order: bool
-) -> tuple[str, pd.Timestamp] | None:
-    """The first stage that differs up to `until`, and its first date that does."""
-    for stage, whole in original.items():
-        known = whole[whole.index < until] if skips_last_order and stage.endswith("orders") else whole.loc[:until]
-        # A symbol that has not listed by the cut is absent, where the whole run holds none of it.
-        other = tampered.get(stage, known.iloc[:0]).reindex(columns=known.columns, fill_value=0).reindex(known.index)
-        # Forecasts must match to the bit, but for users' models that sum in threads.
-        same = np.isclose(known, other, rtol=1e-12, atol=1e-18, equal_nan=True).all(axis=1)
-        if not same.all():
-            return stage, known.index[same.argmin()]
-    return None
+def comparable_until(
+    whole: Panel, tampered: Panel, after: pd.Timestamp, is_cut: bool, trading: TradingSettings
+) -> dict[Stage, pd.Timestamp]:
+    """The last date on which each stage must agree, given the little that may rightly depend on later bars."""
+    instant = pd.Timedelta(microseconds=1)
+    until = after
+    holdings = until
+    if is_cut:
+        # Cut off in the middle of a long suspension, a symbol rightly looks delisted.
+        grace = max(7 * DAY, 2 * spacing(whole.times))
+        for symbol, rows in tampered.spans.items():
+            if whole.times[whole.date[whole.spans[symbol].stop - 1]] > after:
+                holdings = min(holdings, tampered.times[tampered.date[rows.stop - 1]] + grace)
+    # No order is sent on the last close of a test, so a cut run rightly lacks that one.
+    orders = min(holdings, after - instant) if is_cut and trading.fill == "same_close" else holdings
+    return {"prices": until, "forecasts": until, "positions": holdings, "orders": orders}

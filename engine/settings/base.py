@@ -25,6 +25,8 @@ def _iso_date(value: Any) -> Any:
     return value.date() if isinstance(value, datetime) else value
 
 
+# The feature that stands for every column of [[data.series]].
+OUTSIDE_SERIES = "outside_series"
 OneOrMore = BeforeValidator(_listed)
 Count = Annotated[int, Field(ge=1), BeforeValidator(_not_a_flag)]
 Day = Annotated[date, BeforeValidator(_iso_date)]

@@ -1,11 +1,10 @@
-"""How fits and outcomes are laid out as the store's named arrays."""
+"""How fits and forecasts are laid out as the store's named arrays."""
 
 import numpy as np
 
 from outsample.engine.base.arrays import Array
-from outsample.engine.dataset.scaling import Scaling
 from outsample.engine.walk.protocol import Fit
-from outsample.engine.walk.task import Outcome
+from outsample.engine.walk.task import TaskResult
 
 
 def _under(entry: dict[str, Array], prefix: str) -> dict[str, Array]:
@@ -32,19 +31,9 @@ def unpack_fits(entry: dict[str, Array]) -> list[Fit]:
     ]
 
 
-def pack_outcome(outcome: Outcome) -> dict[str, Array]:
-    return pack_fits(outcome.fits, with_state=False) | {
-        "symbols": np.array(list(outcome.forecasts), dtype=str),
-        "origins": np.array([returns.shape[1] for returns in outcome.forecasts.values()], dtype=int),
-        "forecasts": np.concatenate([*outcome.forecasts.values()] or [np.empty((0, 0, 0))], axis=1),
-        "scalings": np.array([(scaling.offset, scaling.spread) for scaling in outcome.scalings.values()]),
-    }
+def pack_result(result: TaskResult) -> dict[str, Array]:
+    return pack_fits(result.fits, with_state=False) | {"labels": result.labels}
 
 
-def unpack_outcome(entry: dict[str, Array]) -> Outcome:
-    symbols = entry["symbols"].tolist()
-    forecasts = np.split(entry["forecasts"], entry["origins"].cumsum(), axis=1)[:-1]
-    scalings = [Scaling(*pair) for pair in entry["scalings"]]
-    return Outcome(
-        unpack_fits(entry), dict(zip(symbols, forecasts, strict=True)), dict(zip(symbols, scalings, strict=True))
-    )
+def unpack_result(entry: dict[str, Array]) -> TaskResult:
+    return TaskResult(unpack_fits(entry), entry["labels"])

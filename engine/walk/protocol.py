@@ -4,37 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeAlias
 
-import pandas as pd
-
 from outsample.engine.base.arrays import Array, windows_ending_at
+from outsample.engine.dataset.dataset import Dataset
+from outsample.engine.dataset.inputs import PREDICTION_BATCH, Inputs
+from outsample.engine.panel.panel import Panel
+from outsample.engine.walk.plan import Plan
 
-Feature: TypeAlias = str | Callable[[pd.DataFrame], Any]
-Formula: TypeAlias = Any
+__all__ = ["CURVES", "PREDICTION_BATCH", "Fit", "Forecaster", "Formula", "Inputs", "Past", "Solver"]
 
-PREDICTION_BATCH = 64
+# A model that learns nothing: (panel, price column, horizon) gives [R] the forecast return at every bar.
+Formula: TypeAlias = Callable[[Panel, str, int], Array]
 # The columns of a network's "curves" diagnostic, which has a row for each epoch.
 CURVES = ("loss", "validation_loss", "learning_rate")
-Target: TypeAlias = Any
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """How bars become a model's windows and labels."""
-
-    lookback: int
-    target: str | Callable[..., Any]  # a name, or a user's function of the panel
-    scaler: str
-    features: tuple[Feature, ...] = ()  # none means the target's own series
-    pooled: bool = False
-    seeds: int = 1
-    warm_up: int = 0  # further bars before each prediction window, for a model that carries a state
-    panel_features: tuple[Callable[..., Any], ...] = ()
-    max_train: int | None = None  # the most dates that a fit looks back over
-    dtype: Literal["float32", "float64"] = "float64"  # of the features and labels in `Past`, and of windows
-    # Windows always come this many at a time, so a forecast's bits do not depend on how many were wanted.
-    batch: int = PREDICTION_BATCH
-    # Above 0, forecasts come from `predict_along`, on pieces of this many origins that start at a step's first.
-    piece: int = 0
 
 
 @dataclass(frozen=True)
@@ -59,6 +40,19 @@ class Past:
 class Fit:
     state: Any  # a dict of arrays can be cached; anything else lasts for one run
     diagnostics: dict[str, Array] = field(default_factory=dict)
+
+
+class Solver(Protocol):
+    """A model of ours that solves all its steps in one pass, here, from sums that grow with the past."""
+
+    @property
+    def inputs(self) -> Inputs: ...
+
+    @property
+    def identity(self) -> str | None: ...
+
+    def forecast(self, dataset: Dataset, plan: Plan, horizon: int) -> Array:
+        """[the plan's origins, horizon] unscaled labels."""
 
 
 class Forecaster(Protocol):

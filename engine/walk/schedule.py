@@ -2,18 +2,20 @@
 
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from contextlib import ExitStack
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from outsample.engine.walk.chains import Chain, Segment, Work
-from outsample.engine.walk.workers import cluster_workers, default_jobs, local_workers
+from outsample.engine.base.progress import Progress
+from outsample.engine.dataset.dataset import Dataset
+from outsample.engine.dataset.sharing import Handle, InMemory
+from outsample.engine.walk.chains import Call, Chain, PlannedTask, Work
+from outsample.engine.walk.cluster import cluster_workers
+from outsample.engine.walk.workers import Workers, default_jobs, local_workers
 
-# Quick fits pay for starting workers only in their thousands.
-_MOST_QUICK_STEPS_HERE = 5_000
 # Enough waiting tasks that workers stay busy while this process imports or writes; few enough to bound memory.
 _TASKS_A_WORKER = 3
 
@@ -25,90 +27,80 @@ class Resources:
     jobs: int | None = None
     cache: bool = True
     scheduler: str | None = None
-    progress: Callable[[int, int], None] | None = None  # is told steps done, and steps in all
+    progress: Progress | None = None  # is told steps done, and steps in all
 
 
-def _resume(work: Work, result: Any) -> Callable[[], Any] | None:
+def _resume(work: Work, result: Any) -> Call | None:
     try:
         return work.send(result)
     except StopIteration:
         return None
 
 
-def run_chains(chains: list[Chain], resources: Resources, meanwhile: Callable[[], object]) -> None:
-    """`meanwhile` is called while the workers start up, perhaps twice."""
+def run_chains(chains: list[Chain], resources: Resources, while_waiting: Callable[[], object]) -> None:
+    """`while_waiting` is called while the workers start up, perhaps twice."""
     jobs = resources.jobs or default_jobs()
-    quick_steps = sum(_steps(chain) for chain in chains if chain.forecaster.runs == "anywhere")
     shared = jobs > 1 or resources.scheduler
-    stays_here = {
-        "anywhere": not shared or quick_steps <= _MOST_QUICK_STEPS_HERE,
-        "in_parallel": not shared,
-        "in_a_worker": False,
-    }
+    stays_here = {"anywhere": True, "in_parallel": not shared, "in_a_worker": False}
     here = [chain for chain in chains if stays_here[chain.forecaster.runs]]
     # Later chains train on more bars, and starting with the longest lets the workers finish together.
     away = [chain for chain in chains if not stays_here[chain.forecaster.runs]]
-    away.sort(key=lambda chain: chain.segments[0].spans[0].first_origin, reverse=True)
-    total, done = sum(map(_steps, away or here)), 0
+    away.sort(key=lambda chain: int(chain.tasks[0].plan.steps.first_origin[0]), reverse=True)
+    total, done = sum(len(task.plan.steps) for chain in chains for task in chain.tasks), 0
 
-    def count(segment: Segment) -> None:
+    def count(task: PlannedTask | None) -> None:
         nonlocal done
-        done += len(segment.spans)
-        if resources.progress:
+        done += len(task.plan.steps) if task else 0
+        if resources.progress and total:
             resources.progress(done, total)
 
-    def work_here() -> None:
-        with threadpool_limits(1):
-            for chain in here:
-                work = chain.work((lambda _: None) if away else count)
-                task = _resume(work, None)
-                while task:
-                    task = _resume(work, task())
-                dispatcher.collect(timeout=0)
-
-    if resources.progress:
-        resources.progress(0, total)
+    count(None)
     with ExitStack() as stack:
-        workers = (
-            cluster_workers(resources.scheduler) if resources.scheduler else local_workers(len(away), jobs, meanwhile)
+        pool = (
+            cluster_workers(resources.scheduler)
+            if resources.scheduler
+            else local_workers(len(away), jobs, while_waiting)
         )
-        dispatcher = _Dispatcher([chain.work(count) for chain in away], lambda: stack.enter_context(workers))
+        dispatcher = _Dispatcher([(chain.work(count), chain.dataset) for chain in away], stack, pool)
         dispatcher.collect(timeout=0)
-        meanwhile()
-        if here:
-            work_here()
+        while_waiting()
+        with threadpool_limits(1) if here else nullcontext():
+            for chain in here:
+                work = chain.work(count)
+                call = _resume(work, None)
+                while call:
+                    call = _resume(work, call(InMemory(chain.dataset)))
+                dispatcher.collect(timeout=0)
         while dispatcher.running:
             dispatcher.collect(timeout=None)
 
 
-def _steps(chain: Chain) -> int:
-    return sum(len(segment.spans) for segment in chain.segments)
-
-
 class _Dispatcher:
-    """Starts workers only when a chain first asks for work, so a fully cached run starts none."""
+    """Starts workers, and shares a dataset, only when a chain first asks for work. A cached run does neither."""
 
-    def __init__(self, works: list[Work], start_workers: Callable[[], tuple[Executor, int]]) -> None:
+    def __init__(
+        self, works: list[tuple[Work, Dataset]], stack: ExitStack, pool: AbstractContextManager[Workers]
+    ) -> None:
         self.waiting = deque(works)
-        self.running: dict[Future[Any], Work] = {}
-        self.start_workers = start_workers
-        self.executor: Executor | None = None
-        self.capacity = 1
+        self.running: dict[Future[Any], tuple[Work, Dataset]] = {}
+        self.stack, self.pool = stack, pool
+        self.workers: Workers | None = None
+        self.handles: dict[int, Handle] = {}
 
     def collect(self, timeout: float | None) -> None:
         finished = wait(self.running, timeout, FIRST_COMPLETED).done if self.running else set()
         for future in finished:
-            self._step(self.running.pop(future), future.result())
-        while self.waiting and len(self.running) < self.capacity:
-            self._step(self.waiting.popleft(), None)
+            self._step(*self.running.pop(future), future.result())
+        while self.waiting and len(self.running) < (_TASKS_A_WORKER * self.workers.count if self.workers else 1):
+            self._step(*self.waiting.popleft(), None)
 
-    def _step(self, work: Work, result: Any) -> None:
-        if task := _resume(work, result):
-            if self.executor is None:
-                self.executor, workers = self.start_workers()
-                self.capacity = _TASKS_A_WORKER * workers
-            self.running[self.executor.submit(_call, task)] = work
+    def _step(self, work: Work, dataset: Dataset, result: Any) -> None:
+        if call := _resume(work, result):
+            self.workers = self.workers or self.stack.enter_context(self.pool)
+            if id(dataset) not in self.handles:
+                self.handles[id(dataset)] = self.stack.enter_context(self.workers.share(dataset))
+            self.running[self.workers.executor.submit(_make, call, self.handles[id(dataset)])] = work, dataset
 
 
-def _call(task: Callable[[], Any]) -> Any:
-    return task()
+def _make(call: Call, handle: Handle) -> Any:
+    return call(handle)

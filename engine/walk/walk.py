@@ -1,28 +1,33 @@
 """The walk: every model forecasts every origin from the bars before it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from outsample.engine.base.arrays import Array
 from outsample.engine.base.errors import InputError
-from outsample.engine.dataset.features import call_feature, feature_name
+from outsample.engine.base.files import digest
+from outsample.engine.base.progress import tracked
+from outsample.engine.dataset.content import content_by_date
+from outsample.engine.dataset.dataset import Dataset, make_dataset
+from outsample.engine.dataset.inputs import Inputs
 from outsample.engine.dataset.scaling import Scaling
-from outsample.engine.forecasts.table import Forecast
-from outsample.engine.lookahead.checks import check_ignores_later_rows
-from outsample.engine.panel.panel import Panel
-from outsample.engine.prices.history import History
+from outsample.engine.dataset.targets import read_back
+from outsample.engine.forecasts.table import Forecasts, ForecastTable
 from outsample.engine.settings.walk import WalkSettings
-from outsample.engine.walk.chains import Chain, make_chains
-from outsample.engine.walk.protocol import Forecaster, Formula
+from outsample.engine.walk.chains import Chain, make_chains, schedule_key
+from outsample.engine.walk.plan import POOLED, Plan, make_plans
+from outsample.engine.walk.protocol import Forecaster, Formula, Solver
 from outsample.engine.walk.schedule import Resources, run_chains
-from outsample.engine.walk.steps import plan_steps
 from outsample.engine.walk.store import workspace_store
-from outsample.engine.walk.track import make_track
+from outsample.engine.walk.task import at_a_step
 
-POOLED = "pooled"
+__all__ = ["POOLED", "SavedNetwork", "Training", "Walk", "Walked"]
+
+# With fewer inputs than this, solving again is quicker than reading the answer back.
+_LEAST_INPUTS_STORED = 16
 
 
 @dataclass(frozen=True)
@@ -47,11 +52,13 @@ class SavedNetwork:
 
 @dataclass(frozen=True)
 class Walked:
-    forecasts: dict[str, dict[str, Forecast]]
+    """What the walk did, beside its forecasts."""
+
     trainings: list[Training] = field(default_factory=list)
     networks: list[SavedNetwork] = field(default_factory=list)
     fits_trained: int = 0
     fits_reused: int = 0
+    unchecked: dict[str, str] = field(default_factory=dict)  # why a model cannot be vouched for
 
     @property
     def network_names(self) -> set[str]:
@@ -60,123 +67,123 @@ class Walked:
 
 @dataclass(frozen=True)
 class Walk:
-    prices: Panel
-    price: str
-    first_origins: dict[str, int]
+    table: ForecastTable  # gives the panel and the origins; its forecasts are not used
+    trained_from: dict[str, int]  # each symbol's first origin for a model that learns
     settings: WalkSettings
     seed: int
+    resources: Resources
     exports: bool = False
-    recent_origins: int | None = None  # walk only the chains that reach into this many last origins
+    recent_origins: int | None = None  # train only the chains that reach into this many last origins
+    _datasets: list[tuple[object, Dataset]] = field(default_factory=list)
 
-    def run(
-        self,
-        forecasters: dict[str, Forecaster],
-        formulas: dict[str, Formula],
-        resources: Resources,
-        meanwhile: Callable[[], object],
-    ) -> Walked:
-        self._check_price_column()
-        chains = {name: self._chains(name, forecaster, resources.cache) for name, forecaster in forecasters.items()}
+    def applied(self, formula: Formula) -> Forecasts:
+        table = self.table
+        values = np.column_stack([formula(table.panel, table.price, ahead + 1) for ahead in range(table.horizon)])
+        values[~table.is_origin] = np.nan
+        return Forecasts(values)
+
+    def solved(self, name: str, solver: Solver) -> Forecasts:
+        labels, inputs = np.full((len(self.table.panel), self.table.horizon), np.nan), solver.inputs
+        if not self.trained_from:
+            return Forecasts(labels)
+        dataset, plans = self._planned(name, inputs)
+        is_slow = inputs.lookback * len(dataset.feature_names) >= _LEAST_INPUTS_STORED
+        store, key = workspace_store() if self.resources.cache and is_slow else None, ""
+        for plan in tracked(f"Fitting {name}", plans):
+            if store:
+                seen = content_by_date(dataset, plan.symbols, inputs.pooled)
+                key = digest("solved", solver.identity, self.table.horizon, schedule_key(plan, dataset, seen))
+            if not (entry := store.get(key) if store else None):
+                try:
+                    entry = {"labels": solver.forecast(dataset, plan, self.table.horizon)}
+                except InputError as error:
+                    raise at_a_step(error, name, plan, dataset) from error
+                if store:
+                    store.put(key, entry)
+            labels[plan.origins(dataset).row] = entry["labels"]
+        return self._read_back(labels[None], dataset)
+
+    def trained(
+        self, forecasters: dict[str, Forecaster], while_waiting: Callable[[], object]
+    ) -> tuple[dict[str, Forecasts], Walked]:
+        chains = {name: list(self._chains(name, forecaster)) for name, forecaster in forecasters.items()}
         every_chain = [chain for group in chains.values() for chain in group]
-        run_chains(every_chain, resources, meanwhile)
-        forecasts = {name: self._gathered(group) for name, group in chains.items()}
-        forecasts |= {name: self._applied(formula) for name, formula in formulas.items()}
-        trained = [
-            segment.outcome.trained
-            for chain in every_chain
-            for segment in chain.segments
-            if segment.trains and segment.outcome and chain.forecaster.runs != "anywhere"
-        ]
-        trainings = [training for chain in every_chain for training in _trainings(chain)]
-        networks = [_saved_network(chain, self.price) for chain in every_chain if chain.network]
-        return Walked(forecasts, trainings, networks, sum(trained), len(trained) - sum(trained))
+        run_chains(every_chain, self.resources, while_waiting)
+        trained = [task.result.trained for chain in every_chain for task in chain.tasks if task.trains and task.result]
+        walked = Walked(
+            trainings=[training for chain in every_chain for training in _trainings(chain)],
+            networks=[_saved_network(chain, self.table.price) for chain in every_chain if chain.network],
+            fits_trained=sum(trained),
+            fits_reused=len(trained) - sum(trained),
+            unchecked={name: one.unchecked for name, one in forecasters.items() if one.unchecked},
+        )
+        return {name: self._gathered(group) for name, group in chains.items()}, walked
 
-    def _check_price_column(self) -> None:
-        for symbol, origin in self.first_origins.items():
-            if self.prices.histories[symbol].bars[self.price].iloc[: origin + 1].isna().all():
-                raise InputError(f'data.price is "{self.price}", but {symbol} has none up to its first origin.')
+    def _planned(self, name: str, inputs: Inputs) -> tuple[Dataset, list[Plan]]:
+        """Models that ask for the same features and target, as in a grid, share a dataset."""
+        table, key = self.table, (inputs.dtype, inputs.target, inputs.features)
+        if (dataset := next((one for known, one in self._datasets if known == key), None)) is None:
+            dataset = make_dataset(inputs, table.panel, table.price, table.horizon, table.start)
+            self._datasets.append((key, dataset))
+        return dataset, make_plans(name, inputs, dataset, table.panel, self.trained_from, self.settings)
 
-    def _chains(self, name: str, forecaster: Forecaster, cache: bool) -> list[Chain]:
-        inputs = forecaster.inputs
-        histories = [self.prices.histories[s] for s in (self.prices.histories if inputs.pooled else self.first_origins)]
-        tracks = [make_track(name, one, inputs, self.price, self.first_origins.get(one.symbol)) for one in histories]
-        for feature in filter(callable, inputs.features):
-            for history in histories:
-                _check_feature(feature, history)
-        store = workspace_store() if cache and forecaster.identity else None
-        chains = []
-        for group in [tracks] if inputs.pooled else [[track] for track in tracks]:
-            times = self.prices.times.to_numpy("datetime64[us]") if inputs.pooled else group[0].times
-            start = min(track.times[track.first_origin] for track in group if track.first_origin < len(track.times))
-            steps = plan_steps(len(times), int(times.searchsorted(start)), self.settings)
-            own = make_chains(Chain(name, forecaster, group, self.settings.horizon, self.seed, store), times, steps)
-            own[-1].exports = self.exports and forecaster.runs == "in_a_worker"
-            if self.recent_origins:
-                since = min(track.times[max(len(track.times) - self.recent_origins, 0)] for track in group)
-                own = [chain for chain in own if chain.segments[-1].spans[-1].last_origin >= since]
-            chains += own
-        return chains
-
-    def _gathered(self, chains: list[Chain]) -> dict[str, Forecast]:
-        parts: dict[str, list[Array]] = {symbol: [] for symbol in self.first_origins}
-        for chain in chains:
-            for segment in chain.segments:
-                for symbol, returns in (segment.outcome.forecasts if segment.outcome else {}).items():
-                    parts[symbol].append(returns)
-        forecasts = {}
-        for symbol, origin in self.first_origins.items():
-            seeds = np.concatenate(parts[symbol], axis=1)
-            skipped = len(self.prices.histories[symbol].times) - origin - seeds.shape[1]
-            seeds = np.pad(seeds, ((0, 0), (skipped, 0), (0, 0)), constant_values=np.nan)
-            # A running sum adds in one order whatever the shape, which a mean does not promise.
-            forecasts[symbol] = Forecast(seeds.cumsum(axis=0)[-1] / len(seeds), seeds if len(seeds) > 1 else None)
-        return forecasts
-
-    def _applied(self, formula: Formula) -> dict[str, Forecast]:
-        horizons = range(1, self.settings.horizon + 1)
-        return {
-            symbol: Forecast(
-                np.column_stack([formula(self.prices.histories[symbol], self.price, h)[origin:] for h in horizons])
+    def _chains(self, name: str, forecaster: Forecaster) -> Iterator[Chain]:
+        dataset, plans = self._planned(name, forecaster.inputs)
+        store = workspace_store() if self.resources.cache and forecaster.identity else None
+        # The dataset has the values of users' functions, and a worker may not be able to load them.
+        inputs = replace(forecaster.inputs, features=(), target=dataset.target.name)
+        forecaster = replace(forecaster, inputs=inputs)  # type: ignore[type-var]
+        for plan in plans:
+            chains = make_chains(Chain(name, forecaster, dataset, self.table.horizon, self.seed, store), plan)
+            chains[-1].exports = self.exports and forecaster.runs == "in_a_worker"
+            dates = (
+                np.arange(len(dataset.times)) if plan.name == POOLED else dataset.date[dataset.rows(plan.symbols[0])]
             )
-            for symbol, origin in self.first_origins.items()
-        }
+            since = dates[-(self.recent_origins or 0) :][0]
+            yield from (chain for chain in chains if chain.tasks[-1].plan.steps.last_origin[-1] >= since)
 
+    def _gathered(self, chains: list[Chain]) -> Forecasts:
+        dataset = chains[0].dataset
+        labels = np.full((chains[0].forecaster.inputs.seeds, len(dataset.date), self.table.horizon), np.nan)
+        for task in (task for chain in chains for task in chain.tasks):
+            assert task.result
+            labels[:, task.plan.origins(dataset).row] = task.result.labels
+            task.result = None
+        return self._read_back(labels, dataset)
 
-def _check_feature(feature: Callable[[pd.DataFrame], object], history: History) -> None:
-    check_ignores_later_rows(
-        f"Feature {feature_name(feature)} on {history.symbol}",
-        lambda rows: call_feature(feature, history.bars.iloc[:rows]),
-        history.bars,
-    )
-
-
-def _symbol(chain: Chain) -> str:
-    return POOLED if chain.forecaster.inputs.pooled else chain.tracks[0].symbol
+    def _read_back(self, seeds: Array, dataset: Dataset) -> Forecasts:
+        target = dataset.target
+        for labels in seeds:
+            labels[:] = read_back(target, labels, self.table.panel, self.table.price, dataset.recursive)
+        # Adding one seed at a time keeps one order whatever the shape, which a mean does not promise.
+        average = sum(seeds[1:], seeds[0]) / len(seeds)
+        return Forecasts(average, target.kind, seeds if len(seeds) > 1 else None, neutral=target.neutral)
 
 
 def _trainings(chain: Chain) -> list[Training]:
     return [
         Training(
             chain.model,
-            _symbol(chain),
-            pd.Timestamp(segment.spans[0].first_origin),
-            segment.spans[0].action,
-            [fit.diagnostics for fit in segment.outcome.fits],
+            task.plan.name,
+            pd.Timestamp(chain.dataset.times[task.plan.steps.first_origin[0]]),
+            str(task.plan.steps.action[0]),
+            [fit.diagnostics for fit in task.result.fits],
         )
-        for segment in chain.segments
-        if segment.trains and segment.outcome and segment.outcome.fits[0].diagnostics
+        for task in chain.tasks
+        if task.trains and task.result and task.result.fits[0].diagnostics
     ]
 
 
 def _saved_network(chain: Chain, price: str) -> SavedNetwork:
-    inputs, track, last = chain.forecaster.inputs, chain.tracks[0], chain.segments[-1]
-    description = {
-        "features": track.feature_names,
+    inputs, dataset, last = chain.forecaster.inputs, chain.dataset, chain.tasks[-1].plan.part(slice(-1, None))
+    description: dict[str, object] = {
+        "features": dataset.feature_names,
         "lookback": inputs.lookback,
         "warm_up": inputs.warm_up,
-        "target": inputs.target,
+        "target": dataset.target.name,
         "price": price,
         "scaler": inputs.scaler,
     }
-    scalings = last.outcome.scalings if last.outcome else {}
-    return SavedNetwork(chain.model, _symbol(chain), chain.network or b"", description, scalings)
+    scaling, symbols = last.scaling(dataset, inputs), pd.unique(last.origins(dataset).symbol)
+    scalings = {dataset.symbols[symbol]: scaling[span] for span, symbol in enumerate(symbols)}
+    return SavedNetwork(chain.model, last.name, chain.network or b"", description, dict(sorted(scalings.items())))

@@ -1,4 +1,4 @@
-"""Where tasks run: in single-threaded local processes, or on a Dask cluster."""
+"""Tasks run in single-threaded local processes."""
 
 import os
 import signal
@@ -7,19 +7,19 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
 from multiprocessing import forkserver, get_context
-from pathlib import Path
 from typing import Any
 
 import loky
 import psutil
 
 from outsample.engine.base.errors import InputError
+from outsample.engine.dataset.dataset import Dataset
+from outsample.engine.dataset.sharing import Handle, mapped
 
-WORKER_BYTES = 1_500_000_000
 _IDLE_SECONDS = 300
-_MEMORY_LIMIT_FILES = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 # Threads barely speed up networks this small, and their number would change the order of sums.
 _ENVIRONMENT = {
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
@@ -29,13 +29,16 @@ _ENVIRONMENT = {
 }
 
 
+@dataclass(frozen=True)
+class Workers:
+    executor: Executor
+    count: int
+    share: Callable[[Dataset], AbstractContextManager[Handle]]
+
+
 def default_jobs() -> int:
-    """One worker a core, within the container's processor and memory limits, with room left for this process."""
-    memory = [psutil.virtual_memory().total]
-    for path in _MEMORY_LIMIT_FILES:
-        with suppress(OSError, ValueError):
-            memory.append(int(path.read_text()))
-    return int(max(1, min(loky.cpu_count(), min(memory) // WORKER_BYTES - 1)))
+    """One worker a core, within a container's limit."""
+    return int(loky.cpu_count())
 
 
 def _start_worker(parent: int) -> None:
@@ -75,12 +78,12 @@ class _LocalPool:
         if start_now:
             _start_fork_server()
 
-    def get(self, least: int, most: int, meanwhile: Callable[[], object]) -> Executor:
+    def get(self, least: int, most: int, while_waiting: Callable[[], object]) -> Executor:
         if not least <= self.size <= most:
             self._shut_down()
             if self.forks:
                 _start_fork_server()
-                meanwhile()  # now, since the first task will wait here until the server has imported
+                while_waiting()  # now, since the first task will wait here until the server has imported
             # loky replaces a worker that has grown, such as by compiling several networks. Nothing is lost.
             warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while some jobs were given")
             self.executor = loky.ProcessPoolExecutor(
@@ -114,9 +117,9 @@ fork_after_importing = _POOL.fork_after_importing
 
 
 @contextmanager
-def local_workers(wanted: int, jobs: int, meanwhile: Callable[[], object]) -> Iterator[tuple[Executor, int]]:
+def local_workers(wanted: int, jobs: int, while_waiting: Callable[[], object]) -> Iterator[Workers]:
     try:
-        yield _POOL.get(min(wanted, jobs), jobs, meanwhile), _POOL.size
+        yield Workers(_POOL.get(min(wanted, jobs), jobs, while_waiting), _POOL.size, mapped)
     except BaseException as error:
         _POOL.stop()
         if isinstance(error, BrokenExecutor):
@@ -125,21 +128,3 @@ def local_workers(wanted: int, jobs: int, meanwhile: Callable[[], object]) -> It
                 "finished fits are kept."
             ) from error
         raise
-
-
-@contextmanager
-def cluster_workers(address: str) -> Iterator[tuple[Executor, int]]:
-    try:
-        import distributed
-    except ImportError as error:
-        raise InputError("--scheduler needs Dask. Install Outsample with its [cluster] extra.") from error
-    try:
-        client = distributed.Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=60)
-            yield client.get_executor(pure=False), sum(client.nthreads().values())
-        except (TimeoutError, distributed.KilledWorker) as error:
-            raise InputError(f"The cluster at {address} could not do the work: {error}") from error

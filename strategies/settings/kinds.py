@@ -3,6 +3,8 @@
 from outsample.strategies.settings.base import (
     FormulaSettings,
     ModelSettings,
+    MomentumSettings,
+    ReversalSettings,
     RidgeSettings,
     SelectorSettings,
     WindowFormulaSettings,
@@ -12,10 +14,13 @@ from outsample.strategies.settings.python import PythonSettings
 from outsample.strategies.settings.supplied import FileSettings
 
 BASELINES = ("last_value", "drift", "momentum", "moving_average", "ridge")
+PANEL_BASELINES = ("reversal",)
 KINDS: dict[str, type[ModelSettings]] = {
     **dict.fromkeys(PRESETS, NetworkSettings),
     **dict.fromkeys(("last_value", "drift"), FormulaSettings),
-    **dict.fromkeys(("momentum", "moving_average"), WindowFormulaSettings),
+    "momentum": MomentumSettings,
+    "moving_average": WindowFormulaSettings,
+    "reversal": ReversalSettings,
     "ridge": RidgeSettings,
     "python": PythonSettings,
     "file": FileSettings,

@@ -4,7 +4,8 @@ from simulated import random_walk, together
 from support import TINY_LSTM, write_scenario
 
 import outsample
-from outsample.engine.walk import task, walk
+from outsample.engine.dataset import features
+from outsample.engine.walk import predicting
 from outsample.strategies import baselines
 
 BARS = random_walk(0, 330)
@@ -31,6 +32,10 @@ class ReadsTheNextWindow:
         return np.roll(windows[:, -1, 0], -1)
 
 
+def unchecked(_what, compute, inputs, **_options):
+    return compute(len(inputs))
+
+
 def ridge_on(feature):
     return {"kind": "ridge", "features": ["return", feature]}
 
@@ -43,7 +48,7 @@ def test_every_run_stops_at_a_leaky_feature(name):
 
 @pytest.mark.parametrize("name", LEAKS)
 def test_the_audit_finds_it_without_that_check(name, monkeypatch):
-    monkeypatch.setattr(walk, "check_ignores_later_rows", lambda *_: None)
+    monkeypatch.setattr(features, "check_ignores_later_rows", unchecked)
     with pytest.raises(outsample.LeakError, match=r"ridge's feature <lambda> on asset first differ on \d{4}-"):
         outsample.audit(BARS, models=ridge_on(LEAKS[name]), walk=WALK)
 
@@ -52,15 +57,13 @@ def test_a_forecaster_that_reaches_for_later_rows(monkeypatch):
     keys = {"models": {"mine": ReadsTheNextWindow()}, "walk": WALK, "jobs": 1}
     with pytest.raises(outsample.LeakError, match="Model mine looks ahead"):
         outsample.run(BARS, **keys)
-    monkeypatch.setattr(task, "check_rows_stand_alone", lambda *_: None)
+    monkeypatch.setattr(predicting, "check_rows_stand_alone", lambda *_: None)
     with pytest.raises(outsample.LeakError, match="mine's forecasts of asset first differ"):
         outsample.audit(BARS, **keys)
 
 
 def test_the_audit_finds_a_leak_in_our_own_code(monkeypatch):
-    monkeypatch.setattr(
-        baselines, "drift", lambda history, *_: np.full(len(history.close), np.nanmean(history.returns))
-    )
+    monkeypatch.setattr(baselines, "drift", lambda panel, *_: np.full(len(panel), np.nanmean(panel.returns)))
     with pytest.raises(
         outsample.LeakError, match=f"drift's forecasts of asset first differ on {BARS.index[149].date()}"
     ):

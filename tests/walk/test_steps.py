@@ -1,5 +1,6 @@
 from datetime import date
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -23,13 +24,13 @@ from outsample.engine.walk.steps import first_origins, plan_steps
     ],
 )
 def test_steps_over_twelve_bars(walk, expected):
-    assert [tuple(vars(step).values()) for step in plan_steps(12, 4, WalkSettings(**walk))] == expected
+    assert list(plan_steps(np.arange(12), 4, WalkSettings(train=5, **walk))) == expected
 
 
 @given(st.integers(1, 40), st.integers(1, 80), st.integers(1, 30), st.sampled_from(["expanding", "rolling"]))
 def test_steps_cover_each_origin_once_whatever_follows(first, origins, step, window):
-    walk = WalkSettings(step=step, window=window)
-    steps, longer = (plan_steps(first + origins + more, first, walk) for more in (0, 50))
+    walk = WalkSettings(train=first + 1, step=step, window=window)
+    steps, longer = (list(plan_steps(np.arange(first + origins + more), first, walk)) for more in (0, 50))
     assert [bar for one in steps for bar in range(one.first_origin, one.last_origin + 1)] == [
         *range(first, first + origins)
     ]
