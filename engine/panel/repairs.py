@@ -4,8 +4,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+# How many later bars a repair may consult, as the vendor's own correction would.
+REPAIR_LOOKAHEAD = 5
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class Repair:
     """A row of repairs.csv."""
 
@@ -19,9 +22,10 @@ class Repair:
 
 @dataclass(frozen=True)
 class Doubt:
-    """A price that may be an error or may be real."""
+    """A price that may be an error or may be real. The panel holds it as given."""
 
     symbol: str
     date: pd.Timestamp
     kind: str
     text: str
+    scale: float = 1.0  # if it is an error, what would put right the prices from this date on
