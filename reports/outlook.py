@@ -1,38 +1,97 @@
 """The page of a forecast from one date."""
 
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
+from outsample.engine.base.arrays import Array
 from outsample.engine.panel.panel import Panel
-from outsample.reports import candles
-from outsample.reports.chart import Chart, model_styles, view
-from outsample.reports.focus import MOST_MODELS, MOST_SYMBOLS
+from outsample.reports import candles, wording
+from outsample.reports.chart import CHOSEN, Chart
+from outsample.reports.encoding import ChosenRows, PerChoice
 from outsample.reports.page import render
+from outsample.reports.windows import Windows, bars_for_each
+
+_MOST_MODELS = 24
+_MOST_ROWS = 100_000
+
+
+def forecast_table(
+    forecasts: pd.DataFrame, coverage: float, label: Callable[[pd.Timestamp], str]
+) -> tuple[list[str], list[list[str]]]:
+    """The headings, and the cells of each row. A column that would be empty is left out."""
+    columns: dict[str, tuple[str, Callable[[Any], str]]] = {
+        "model": ("Model", str),
+        "target": ("For", lambda time: wording.moment(label(time))),
+        "score": ("Score", wording.score),
+        "forecast_price": ("Forecast", wording.price),
+        "forecast_return": ("Return", wording.fine_percent),
+        "lower_price": (f"{coverage:.0%} from", wording.price),
+        "upper_price": (f"{coverage:.0%} to", wording.price),
+        "actual_price": ("Followed", wording.price),
+    }
+    given = {key: column for key, column in columns.items() if key in forecasts and forecasts[key].notna().any()}
+    cells = [list(map(write, forecasts[key].tolist())) for key, (_, write) in given.items()]
+    return [heading for heading, _ in given.values()], list(map(list, zip(*cells, strict=True)))
 
 
 def outlook_page(forecasts: pd.DataFrame, candidates: list[str], coverage: float, past: Panel, whole: Panel) -> str:
-    names = list(forecasts["model"].unique())
-    models, styles = (candidates or ["ridge"])[:MOST_MODELS], model_styles(names)
-    symbols = list(forecasts["symbol"].unique())[:MOST_SYMBOLS]
-    tables = {symbol: forecasts[forecasts["symbol"] == symbol] for symbol in symbols}
-    views = {}
-    for column, (symbol, table) in enumerate(tables.items()):
-        history = whole.histories[symbol]
-        origin = history.times.get_loc(table["origin"].iloc[0])
-        ahead = [past.label(time) for time in table["target"].drop_duplicates()]
-        followed = min(len(ahead), len(history.times) - 1 - origin)
-        traces = views[view(None, column)] = candles.candle_traces(history, origin, ahead, past.label, followed)
-        for at, name in enumerate(model for model in models if model in table["model"].to_numpy()):
-            path, lower, upper = (
-                table.loc[table["model"] == name, ["forecast_price", "lower_price", "upper_price"]].to_numpy().T
-            )
-            drawn = candles.forecast_traces(
-                name, styles[name]["color"], history.quoted_close[origin], path, lower, upper
-            )
-            traces += drawn if at == 0 else drawn[-1:]  # one band, or they would hide each other
-    how = (
-        f"The line is the forecast and the band is {models[0]}'s {coverage:.0%} interval, from errors already seen. "
-        "Faint bars are what really followed, where that is known."
+    """`forecasts` were made on `past`. `whole` also has any bars that followed."""
+    given = list(forecasts["model"].unique())
+    models = sorted(given, key=lambda name: (name not in candidates, name != "ridge"))[:_MOST_MODELS]
+    forecasts = forecasts.astype({"model": "str", "symbol": "str"})
+    origins = forecasts.groupby("symbol")["origin"].first()
+    # Past what a page can hold, baselines go first, and then the furthest bars.
+    listed = forecasts[forecasts["model"].isin(candidates or models[:1])] if len(forecasts) > _MOST_ROWS else forecasts
+    listed = listed[listed["horizon"] <= max(listed["horizon"].max() * _MOST_ROWS // len(listed), 1)]
+    headings, cells = forecast_table(listed, coverage, past.label)
+    rows_of = listed.groupby("symbol").indices
+    offered = models if len(listed) == len(forecasts) else [name for name in models if name in set(listed["model"])]
+    return render(
+        "outlook.html",
+        {"candles": _chart(listed, origins, offered, coverage, whole)},
+        {"model": offered, "symbol": list(origins.index)},
+        {"forecasts": ChosenRows([[cells[at] for at in rows_of.get(symbol, ())] for symbol in origins.index])},
+        headings=headings,
+        first=past.label(origins.min()),
+        last=past.label(origins.max()),
+        is_whole=len(listed) == len(forecasts),
     )
-    charts = {"candles": Chart("The next bars", how, views, candles.LAYOUT, height=440)}
-    records = {symbol: table.to_dict("records") for symbol, table in tables.items()}
-    return render("outlook.html", charts, tables=records, label=past.label, coverage=coverage, candidates=candidates)
+
+
+def _chart(forecasts: pd.DataFrame, origins: pd.Series, models: list[str], coverage: float, whole: Panel) -> Chart:
+    columns = pd.Index(whole.symbols).get_indexer(origins.index)
+    rows = whole.row[whole.times.get_indexer(origins), columns].astype(np.int64)
+    horizon = int(forecasts["horizon"].max())
+    count = min(bars_for_each(len(rows), 1), candles.MOST_CANDLES)
+    before = Windows(np.maximum(rows + 1 - count, whole.offsets[columns]), rows + 1)
+    after = Windows(rows + 1, np.minimum(rows + 1 + horizon, whole.offsets[columns + 1]))
+    cells = (origins.index.get_indexer(forecasts["symbol"]), forecasts["horizon"].to_numpy() - 1)
+
+    def grid(key: str, model: str) -> Array:
+        own, values = (forecasts["model"] == model).to_numpy(), np.full((len(rows), horizon), np.nan)
+        values[cells[0][own], cells[1][own]] = forecasts[key].to_numpy()[own]
+        return values
+
+    colour, parts = CHOSEN["color"], ("forecast_price", "lower_price", "upper_price")
+    views = {
+        name: candles.forecast_traces(name, colour, whole.quoted_close[rows], *(grid(key, name) for key in parts))
+        for name in models
+    }
+    targets = forecasts.drop_duplicates(["symbol", "horizon"])
+    dates = pd.DataFrame(
+        {
+            "option": np.append(before.spread(np.arange(len(rows))), origins.index.get_indexer(targets["symbol"])),
+            "date": whole.times[whole.date[before.rows]].append(pd.DatetimeIndex(targets["target"])),
+        }
+    ).sort_values(["option", "date"])
+    named = PerChoice(pd.DatetimeIndex(dates["date"]), np.bincount(dates["option"], minlength=len(rows)))
+    shared = candles.candle_traces(whole, before, rows, "Price")
+    shared += candles.candle_traces(whole, after, rows, "What followed", 0.45)
+    how = (
+        f"The line is the chosen model's forecast, and the band is its {coverage:.0%} prediction interval. A model "
+        "that gives scores has neither. Faint bars are what really followed, where that is known."
+    )
+    return Chart("The next bars", how, shared, views, candles.candle_layout(named, before.starts - rows), 400)

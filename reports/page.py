@@ -1,6 +1,5 @@
 """Templates become one self-contained page."""
 
-import html
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,36 +8,69 @@ import jinja2
 from markupsafe import Markup
 
 from outsample.engine.base.files import plain
-from outsample.reports import wording
-from outsample.reports.chart import Chart, packed
+from outsample.reports import figures, glossary, wording
+from outsample.reports.chart import Chart
+from outsample.reports.encoding import ChosenRows, packed
 
 _TEMPLATES = Path(__file__).parent / "templates"
+_SCRIPTS = ("arrays.js", "zoom.js", "chart.js", "page.js")
+_DRAWN_FROM = ("shared", "by_model", "times", "layout")
 
 
 @cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
+def environment() -> jinja2.Environment:
+    templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for name in ("number", "percent", "whole", "price", "p_value", "counted"):
-        environment.filters[name] = getattr(wording, name)
-    environment.globals["wording"] = wording
-    return environment
+    for name in ("number", "percent", "whole", "price", "p_value", "money", "counted", "moment"):
+        templates.filters[name] = getattr(wording, name)
+    templates.filters["explained"] = glossary.explained
+    templates.globals |= {"wording": wording, "figures": figures}
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return templates
 
 
-def render(template: str, charts: dict[str, Chart], **context: Any) -> str:
+def render(
+    template: str,
+    charts: dict[str, Chart | None],
+    choices: dict[str, list[str]],
+    tables: dict[str, ChosenRows],
+    **context: Any,
+) -> str:
+    """`choices` has the options of each choice that the reader can make: "model", and any that a `PerChoice` names."""
     from plotly.offline import get_plotlyjs
 
-    assets = {name: Markup((_TEMPLATES / f"page.{name}").read_text(encoding="utf-8")) for name in ("css", "js")}
-    assets["plotly"] = Markup(get_plotlyjs() if charts else "")
-    return _environment().get_template(template).render(charts=charts, data=plain(packed(charts)), **assets, **context)
+    drawn = {key: chart for key, chart in charts.items() if chart and chart.by_model != {}}
+    page = (
+        environment()
+        .get_template(template)
+        .make_module({"charts": drawn, "choices": choices, "tables": tables, **context})
+    )
+    specs = {key: {part: getattr(chart, part) for part in _DRAWN_FROM} for key, chart in drawn.items()}
+    return (
+        environment()
+        .get_template("base.html")
+        .render(
+            title=page.title,  # type: ignore[attr-defined]
+            body=Markup(page),
+            terms=glossary.terms_in(str(page)),
+            data=plain(packed({"charts": specs, "tables": tables})) | {"choices": choices},
+            css=_asset("page.css"),
+            scripts=[_asset(name) for name in _SCRIPTS],
+            plotly=Markup(get_plotlyjs() if drawn else ""),
+        )
+    )
 
 
-def notebook_frame(page: str) -> str:
-    """In a frame of its own, so that the page's styles and the notebook's leave each other alone."""
-    style = "width:100%;height:860px;border:0"
-    return f'<iframe title="Outsample" sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
+def _asset(name: str) -> Markup:
+    return Markup((_TEMPLATES / name).read_text(encoding="utf-8"))
+
+
+def notebook_frame(page: str) -> str:  # TRANSITIONAL
+    import html
+
+    return f'<iframe sandbox="allow-scripts" style="width:100%;height:860px" srcdoc="{html.escape(page)}"></iframe>'

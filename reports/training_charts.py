@@ -1,16 +1,22 @@
 """Charts of how the models were trained."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from outsample.engine.base.arrays import Array
 from outsample.engine.walk.walk import POOLED, Training
-from outsample.reports.chart import DATES, INK, MUTED, Chart, axis, line, named, view
+from outsample.reports.chart import DATES, INK, MUTED, Chart, axis, line, marks, named
+from outsample.reports.encoding import PerChoice
 from outsample.reports.focus import Focus
 
 _MOST_STEPS = 48
-_MOST_EPOCH_POINTS = 150
+_MOST_SEEDS = 3
+# Of a loss curve or of attention weights: for one network, and over all networks.
+_MOST_POINTS, _MOST_POINTS_IN_ALL = 150, 20_000
 _TRAINING_NAMES = {"retrain": "Trained on", "finetune": "Fine-tuned on", "rescale": "Scaler refitted on"}
 _TRAINING_COLOURS = {
     "retrain": "rgba(128,134,145,.75)",
@@ -47,63 +53,93 @@ def timeline(focus: Focus) -> Chart:
     return Chart(
         "Training and test spans",
         f"Each row is a step. It is tested only on bars that come after everything it learnt from.{shown}",
-        {view(): traces},
+        traces,
+        None,
         {"xaxis": DATES, "yaxis": axis("Step", showgrid=False, **rows), "barmode": "overlay", "bargap": 0.25},
         height=int(np.clip(90 + 14 * len(numbers), 130, 320)),
     )
 
 
-def _last_trainings(focus: Focus) -> dict[str, Training]:
-    """The last retrain for each view that has one."""
-    last = {(one.model, one.symbol): one for one in focus.findings.walked.trainings if one.action == "retrain"}
-    found = {}
-    for at, name in enumerate(focus.models):
-        for column, symbol in [(None, POOLED), *enumerate(focus.symbols)]:
-            if (name, symbol) in last:
-                found[view(at, column)] = last[name, symbol]
-    return found
+def _last_trainings(focus: Focus) -> dict[str, dict[str, Training]]:
+    """By model and symbol, the last retrain."""
+    last: dict[str, dict[str, Training]] = {}
+    for one in focus.findings.walked.trainings:
+        if one.action == "retrain" and one.model in focus.models:
+            last.setdefault(one.model, {})[one.symbol] = one
+    return last
 
 
-def losses(focus: Focus) -> Chart | None:
+def trains_each_symbol(focus: Focus) -> bool:
+    """Whether the choice of symbol changes these charts."""
+    return any(POOLED not in own for own in _last_trainings(focus).values())
+
+
+def _points(focus: Focus, trainings: dict[str, Training], read: Callable[[Training], Array]) -> list[Array | PerChoice]:
+    """The x and y of a trace, from the [points, 2] that `read` gives for the pooled network or for each symbol's."""
+    if POOLED in trainings:
+        return list(read(trainings[POOLED]).T)
+    pieces = [read(trainings[one]) if one in trainings else np.empty((0, 2)) for one in focus.findings.table.symbols]
+    lengths = np.array([len(piece) for piece in pieces])
+    return [PerChoice(values, lengths) for values in np.concatenate(pieces).T]
+
+
+def _stride(length: int, last: dict[str, dict[str, Training]]) -> int:
+    networks = sum(map(len, last.values()))
+    return length // int(np.clip(_MOST_POINTS_IN_ALL // networks, 5, _MOST_POINTS)) + 1
+
+
+def losses(focus: Focus) -> Chart:
+    last = _last_trainings(focus)
+
+    def loss(training: Training, column: int) -> Array:
+        """One line for all seeds, with a gap after each."""
+        pieces = []
+        for fit in training.diagnostics[:_MOST_SEEDS]:
+            curves, kept = fit["curves"], max(int(fit["kept_epoch"]) - 1, 0)
+            rows = np.unique([*range(0, len(curves), _stride(len(curves), last)), kept, len(curves) - 1])
+            pieces += [np.column_stack([rows + 1, curves[rows, column]]), np.full((1, 2), np.nan)]
+        return np.concatenate(pieces)
+
+    def kept(training: Training) -> Array:
+        epochs = [(int(fit["kept_epoch"]), fit["curves"]) for fit in training.diagnostics[:_MOST_SEEDS]]
+        return np.array([(epoch, curves[epoch - 1, 1]) for epoch, curves in epochs if epoch]).reshape(-1, 2)
+
     views = {}
-    for key, training in _last_trainings(focus).items():
-        traces, style = [], focus.styles[training.model]
-        for fit in training.diagnostics[:3]:
-            curves, kept = fit["curves"], int(fit["kept_epoch"])
-            rows = np.unique([*range(0, len(curves), len(curves) // _MOST_EPOCH_POINTS + 1), max(kept - 1, 0)])
-            traces.append(line("Training", rows + 1, curves[rows, 0], {"color": MUTED}, 1.2))
-            if not np.isnan(curves[0, 1]):
-                traces.append(line("Validation", rows + 1, curves[rows, 1], {"color": style["color"]}, 1.6))
-                if kept:
-                    mark = {
-                        "mode": "markers",
-                        "x": [kept],
-                        "y": [curves[kept - 1, 1]],
-                        "marker": {"color": INK, "size": 8},
-                    }
-                    traces.append(mark | named("Weights kept"))
-        views[key] = traces
+    for name, own in last.items():
+        train, check = (_points(focus, own, partial(loss, column=column)) for column in (0, 1))
+        dots = _points(focus, own, kept)
+        views[name] = [
+            line("Training", train[0], train[1], {"color": MUTED}, 1.2),
+            line("Validation", check[0], check[1], focus.styles[name]),
+            marks("Weights kept", dots[0], dots[1], INK, size=8),
+        ]
     how = (
         "The last retrain, a line for each seed. Validation that rises while training falls is overfitting. "
         "With no dot on a validation line, no epoch beat the starting forecast."
     )
-    layout = {"xaxis": axis("Epoch"), "yaxis": {"type": "log", "tickformat": ".3~g"}, "hovermode": "closest"}
-    return Chart("Loss curves", how, views, layout) if views else None
+    layout = {"xaxis": axis("Epoch"), "yaxis": {"type": "log", "tickformat": ".4~g"}, "hovermode": "closest"}
+    return Chart("Loss curves", how, by_model=views, layout=layout)
 
 
-def attention(focus: Focus) -> Chart | None:
-    views, headroom = {}, 0.0
-    for key, training in _last_trainings(focus).items():
-        if (weights := training.diagnostics[0].get("attention")) is not None:
-            ages, even = np.arange(len(weights))[::-1], 1 / len(weights)
-            headroom = 1.5 * even
-            views[key] = [
-                line("Even attention", ages[[0, -1]], [even, even], {"color": MUTED, "dash": "dot"}, 1.2),
-                line(training.model, ages, weights, focus.styles[training.model], 2),
+def attention(focus: Focus) -> Chart:
+    last = _last_trainings(focus)
+
+    def weights(training: Training) -> Array:
+        by_age = training.diagnostics[0]["attention"][::-1]
+        return np.column_stack([np.arange(len(by_age)), by_age])[:: _stride(len(by_age), last)]
+
+    views = {}
+    for name, own in last.items():
+        if (some := next(iter(own.values())).diagnostics[0].get("attention")) is not None:
+            ages, shares = _points(focus, own, weights)
+            views[name] = [
+                line("Even attention", [0, len(some) - 1], [1 / len(some)] * 2, {"color": MUTED, "dash": "dot"}, 1.2),
+                line(name, ages, shares, focus.styles[name], 2),
             ]
     how = "The weight that the last network gives each bar of its window. Near the dotted line, it singles out nothing."
     layout = {
         "xaxis": axis("Bars before the origin", autorange="reversed"),
-        "yaxis": {"tickformat": ".2%", "rangemode": "tozero", "autorangeoptions": {"include": headroom}},
+        "yaxis": {"tickformat": ".2%", "rangemode": "tozero"},
+        "hovermode": "closest",
     }
-    return Chart("Attention weights", how, views, layout) if views else None
+    return Chart("Attention weights", how, by_model=views, layout=layout)

@@ -1,6 +1,7 @@
 """Numbers and verdicts as people read them, alike in pages and in the terminal."""
 
-from collections.abc import Callable
+import re
+from os.path import commonprefix
 from typing import Any
 
 UNDEFINED = "\N{EN DASH}"
@@ -18,7 +19,7 @@ FILLS = {
     "same_close": "at the same close",
     "mixed": "at the next open, or the next close where opens are not real",
 }
-UNCHECKED = "These forecasts come from a file, and were not checked for lookahead."
+_SHORT_NAME = 32
 
 
 def _missing(value: float | None) -> bool:
@@ -49,41 +50,51 @@ def price(value: float | None) -> str:
     return f"{value:#.4g}" if value and abs(value) < 10 else number(value)
 
 
+def score(value: float | None) -> str:
+    return UNDEFINED if _missing(value) else f"{value:,.4g}"
+
+
 def p_value(value: float | None) -> str:
     return "< 0.001" if value is not None and value < 0.001 else number(value, 3)
 
 
-# Heading, the part of a model's results, its key there, and its format.
-Column = tuple[str, str, str, Callable[[Any], str]]
-COLUMNS: dict[str, Column] = {
-    column[2]: column
-    for column in (
-        ("Total return", "trading", "total_return", percent),
-        ("PnL", "trading", "pnl", whole),
-        ("CAGR", "trading", "cagr", percent),
-        ("Volatility", "trading", "volatility", percent),
-        ("Sharpe", "trading", "sharpe", number),
-        ("Sortino", "trading", "sortino", number),
-        ("Calmar", "trading", "calmar", number),
-        ("Max drawdown", "trading", "max_drawdown", fine_percent),
-        ("Trough", "trading", "max_drawdown_date", lambda day: day or UNDEFINED),
-        ("Beta", "trading", "beta", number),
-        ("Exposure", "trading", "exposure", lambda share: percent(share, 0)),
-        ("Turnover a year", "trading", "turnover", lambda times: number(times, 1)),
-        ("Round trips", "trading", "round_trips", whole),
-        ("Costs paid", "trading", "costs_paid", whole),
-        ("R²", "forecast", "r2_oos", fine_percent),
-        ("Hit rate", "forecast", "hit_rate", percent),
-        ("RMSE", "forecast", "rmse", price),
-        ("MAE", "forecast", "mae", price),
-        ("Interval coverage", "forecast", "interval_coverage", percent),
-    )
-}
+def money(value: float | None) -> str:
+    """A size of capital, such as "2.5 million"."""
+    for size, word in ((1e12, "trillion"), (1e9, "billion"), (1e6, "million")):
+        if value is not None and abs(value) >= size:
+            return f"{value / size:,.3g} {word}"
+    return whole(value)
 
 
-def figure(model: dict[str, Any], key: str) -> str:
-    _, part, _, written = COLUMNS[key]
-    return written(model[part].get(key))
+def moment(label: str | None) -> str:
+    """A date, or a date and a time, from results.json."""
+    return label.replace("T", " ").removesuffix(":00") if label else UNDEFINED
+
+
+def short_name(name: str) -> str:
+    """For where there is little room. A point of a grid keeps its values, which tell it from the others."""
+    if len(name) > _SHORT_NAME:
+        name = re.sub(r"(?<=[\[,])\s*[\w.]+=", "", name)
+    return name if len(name) <= _SHORT_NAME else f"{name[:10]}\N{HORIZONTAL ELLIPSIS}{name[11 - _SHORT_NAME :]}"
+
+
+def short_names(names: list[str]) -> list[str]:
+    """As short as they can be while no two are alike."""
+    shared = max(len(commonprefix(names)) - 4, 0)  # noqa: RUF071 (these are not paths)
+    for short in (
+        [short_name(name) for name in names],
+        [short_name(f"\N{HORIZONTAL ELLIPSIS}{name[shared:]}") for name in names],
+    ):
+        if len(set(short)) == len(names):
+            return short
+    return names
+
+
+def unchecked(model: dict[str, Any]) -> str:
+    """Why a model's forecasts were not checked for lookahead, or nothing if they were."""
+    if model["lookahead_checked"]:
+        return ""
+    return str(model.get("unchecked_because") or "These forecasts were not checked for lookahead.")
 
 
 def ranked_candidates(summary: dict[str, Any]) -> list[str]:

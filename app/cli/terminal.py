@@ -1,25 +1,27 @@
 """What the commands print. Users' text is never read as markup or as control codes."""
 
 import re
+import textwrap
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from outsample.reports import wording
-
-if TYPE_CHECKING:
-    pass
+from outsample.engine.base.progress import listener
+from outsample.reports import figures, wording
+from outsample.reports.notes import grouped
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _TONES = {"suspect": "bold red", "edge": "bold green", "skill_only": "bold cyan", "inconclusive": "bold yellow"}
-_SUMMARY_FIGURES = ("total_return", "sharpe", "max_drawdown", "max_drawdown_date", "r2_oos", "hit_rate")
 _MOST_REASONS = 5
-_MOST_NOTES = 6
+_MOST_OF_A_KIND = 3
+# With the line that names the rest, the notes fit a screen of 80 by 24.
+_NOTE_ROWS, _SCREEN_WIDTH = 18, 80
 _UNWRAPPED_WIDTH = 160
 
 
@@ -30,10 +32,14 @@ def _console(stderr: bool = False) -> Console:
     return console
 
 
-def _text(words: str, style: str = "") -> Text:
-    printable = _CONTROL.sub(lambda code: code[0].encode("unicode_escape").decode(), words)
+def _printable(words: str) -> str:
+    escaped = _CONTROL.sub(lambda code: code[0].encode("unicode_escape").decode(), words)
     encoding = Console().encoding
-    return Text(printable.encode(encoding, "replace").decode(encoding), style)
+    return escaped.encode(encoding, "replace").decode(encoding)
+
+
+def _text(words: str, style: str = "") -> Text:
+    return Text(_printable(words), style)
 
 
 def say(words: str, style: str = "") -> None:
@@ -57,13 +63,21 @@ def print_table(headings: Iterable[str], rows: Iterable[tuple[str, list[str]]], 
 
 @contextmanager
 def progress_bar(what: str, unit: str = "steps") -> Iterator[Callable[[int, int], None]]:
-    from rich import progress
+    """Shows every stage that reports its progress meanwhile. It gives the callback for a stage named `what`."""
+    from outsample.cli.progress import StageDisplay
 
-    columns = progress.BarColumn(), progress.MofNCompleteColumn(), unit, progress.TimeRemainingColumn(), "left"
-    title = progress.TextColumn("{task.description}", markup=False)
-    with progress.Progress(title, *columns, console=Console(stderr=True), refresh_per_second=4) as bar:
-        task = bar.add_task(_text(what).plain, total=None, visible=False)
-        yield lambda done, total: bar.update(task, completed=done, total=total, visible=True)
+    console = Console(stderr=True, highlight=False)
+    display = StageDisplay(console)
+
+    def update(stage: str, done: int, total: int) -> None:
+        display.update(_printable(stage), done, total)
+
+    token = listener.set(update)
+    try:
+        with display.live if console.is_interactive else nullcontext():
+            yield partial(update, what)
+    finally:
+        listener.reset(token)
 
 
 def print_summary(summary: dict[str, Any]) -> None:
@@ -71,35 +85,44 @@ def print_summary(summary: dict[str, Any]) -> None:
     for name in candidates[:_MOST_REASONS]:
         model = models[name]
         say(f"{name}: {model['verdict']}", _TONES.get(model["verdict"], "bold"))
-        say(model["reason"] + ("" if model["lookahead_checked"] else f" {wording.UNCHECKED}"))
+        say(f"{model['reason']} {wording.unchecked(model)}".rstrip())
     if candidates:
         detectable = wording.number(models[candidates[0]]["detectable_information_ratio"])
         say(f"{wording.trials_sentence(summary)} The smallest detectable information ratio is {detectable}.\n", "dim")
     say(f"{summary['name']}", "bold")
     say(f"Out of sample from {summary['first_origin']} to {summary['last_bar']}, after costs.")
-    with_verdicts = len(candidates) > _MOST_REASONS
+    with_verdicts, columns = len(candidates) > _MOST_REASONS, figures.headline(summary)
     print_table(
-        ["Model", *["Verdict"] * with_verdicts, *(wording.COLUMNS[key][0] for key in _SUMMARY_FIGURES)],
+        ["Model", *["Verdict"] * with_verdicts, *(figure.heading for figure in columns)],
         (
             (
                 "bold" if model["candidate"] else "",
-                [
-                    name,
-                    *[model["verdict"] or ""] * with_verdicts,
-                    *(wording.figure(model, key) for key in _SUMMARY_FIGURES),
-                ],
+                [name, *[model["verdict"] or ""] * with_verdicts, *(figure.text(summary, name) for figure in columns)],
             )
             for name, model in models.items()
         ),
     )
-    notes = [note for note in summary["notes"] if note["kind"] != "adjusted"]
-    # What changes the meaning of the figures comes before remarks on the data.
-    notes.sort(key=lambda note: note["kind"] not in ("left_out", "ruin", "fill", "forecasts", "delisted"))
-    print_notes(notes[:_MOST_NOTES])
-    if len(notes) > _MOST_NOTES:
-        say(f"{len(notes) - _MOST_NOTES:,} more notes are in the report.", "dim")
+    print_notes([note for note in summary["notes"] if note["kind"] != "adjusted"], "The report has")
 
 
-def print_notes(notes: list[dict[str, str]]) -> None:
-    for note in notes:
-        say(f"{note['symbol']}{': ' * bool(note['symbol'])}{note['text']}", "dim")
+def print_notes(notes: list[dict[str, str]], where_else: str = "--json has") -> None:
+    """As many notes as fit one screen: the first of every kind, the weightiest kinds first, before any second."""
+    groups = grouped(notes)
+    lines, rows = [group.lines for group in groups], 0
+    shown = [0] * len(groups)
+    for turn, at in ((turn, at) for turn in range(_MOST_OF_A_KIND) for at in range(len(groups))):
+        if turn == shown[at] < len(lines[at]):
+            has_heading = turn == 0 and len(lines[at]) > 1
+            needed = len(textwrap.wrap(f"  {lines[at][turn]}", _SCREEN_WIDTH)) + has_heading
+            if rows + needed <= _NOTE_ROWS or not rows:
+                rows, shown[at] = rows + needed, turn + 1
+    for group, own, count in zip(groups, lines, shown, strict=True):
+        style = "yellow" if group.is_weighty else "dim"
+        is_sample = 0 < count < len(own)
+        if is_sample:
+            say(f"{group.heading} ({group.extent}), such as:", style)
+        for line in own[:count]:
+            say(f"  {line}" if is_sample else line, style)
+    if unseen := sum(map(len, lines)) - sum(shown):
+        kinds = ", ".join(group.heading.lower() for group, count in zip(groups, shown, strict=True) if not count)
+        say(f"{where_else} {wording.counted(unseen, 'more note')}{f', also on: {kinds}' * bool(kinds)}.", "dim")

@@ -1,104 +1,136 @@
-"use strict";
-(() => {
-  const data = JSON.parse(document.getElementById("data").textContent);
-  const root = document.documentElement;
-  const colour = (name) => getComputedStyle(root).getPropertyValue(`--${name}`).trim();
-  const chosen = (what) => document.getElementById(what)?.selectedIndex ?? 0;
+// The address holds the reader's choices, as #model=ridge&symbol=IBM. Everything on the page follows from it.
+const root = document.documentElement;
+const everyOne = (selector) => [...document.querySelectorAll(selector)];
+const { choices, ...packed } = JSON.parse(document.getElementById("data").textContent);
+const inAddress = () => new URLSearchParams(location.hash.slice(1));
+let charts = [];
+let tables = {};
 
-  // An array's first character is the width of its floats; the rest is base64.
-  function decoded(text) {
-    const bytes = Uint8Array.from(atob(text.slice(1)), (letter) => letter.charCodeAt(0));
-    return Array.from(new (text[0] === "8" ? Float64Array : Float32Array)(bytes.buffer));
+// By choice, the place of the chosen option. The first stands in for one that this page does not have.
+const chosen = () =>
+  Object.fromEntries(Object.entries(choices).map(([choice, options]) => [choice, Math.max(options.indexOf(inAddress().get(choice)), 0)]));
+
+function choose(choice, option) {
+  const address = inAddress();
+  address.set(choice, option);
+  location.hash = address;
+  follow();
+}
+
+// A table that is too wide for the screen or the paper becomes a card for each row, and so loses no column.
+function fitTables() {
+  const boxes = everyOne(".fits");
+  for (const box of boxes) box.classList.remove("cards");
+  for (const box of boxes.filter((box) => box.scrollWidth > box.clientWidth)) {
+    const headings = [...box.querySelectorAll("thead th")].map((heading) => heading.textContent);
+    for (const cell of box.querySelectorAll("td")) cell.dataset.label = headings[cell.cellIndex];
+    box.classList.add("cards");
   }
+}
 
-  function unpacked(value, key) {
-    if (Array.isArray(value)) return value.map((item) => unpacked(item));
-    if (key === "color" && typeof value === "string" && value.startsWith("@")) return colour(value.slice(1));
-    if (value === null || typeof value !== "object") return value;
-    if ("$" in value) return decoded(data.arrays[value.$]);
-    return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, unpacked(item, name)]));
+function fillTable(body, rows, model) {
+  body.replaceChildren();
+  for (const cells of rows) {
+    const row = body.insertRow(cells[0] === model ? body.querySelectorAll(".strong").length : -1);
+    row.classList.toggle("strong", cells[0] === model);
+    for (const cell of cells) row.insertCell().textContent = cell;
   }
+}
 
-  function themed(given, traces, width) {
-    const axis = { gridcolor: colour("rule"), zerolinecolor: colour("muted"), automargin: true, fixedrange: width < 500 };
-    const layout = {
-      font: { family: getComputedStyle(document.body).fontFamily, size: 11.5, color: colour("muted") },
-      hoverlabel: { bgcolor: colour("panel"), bordercolor: colour("rule"), font: { color: colour("ink") }, namelength: 40 },
-      margin: { l: 8, r: 12, t: 8, b: 8 },
-      paper_bgcolor: "rgba(0,0,0,0)",
-      plot_bgcolor: "rgba(0,0,0,0)",
-      showlegend: false,
-      hovermode: "x unified",
-      dragmode: width < 500 ? false : "zoom",
-      ...given,
-      xaxis: { ...axis, showgrid: false, ...given.xaxis },
-      yaxis: { ...axis, ...given.yaxis },
-    };
-    const positions = traces[0].positions;
-    if (positions) {
-      const places = positions.labels.map((_, at) => at + positions.first);
-      const every = Math.ceil((places.length * 130) / width);
-      layout.xaxis.tickvals = places.filter((place) => place % every === 0);
-      layout.xaxis.labelalias = Object.fromEntries(places.map((place, at) => [String(place).replace("-", "\u2212"), positions.labels[at]]));
-    }
-    return layout;
+// One chart at a time, nearest first, so that the page answers while the rest are drawn.
+let nextDrawing;
+function drawCharts() {
+  clearTimeout(nextDrawing);
+  const distance = ({ element }) => Math.abs(element.getBoundingClientRect().top - innerHeight / 3);
+  const [nearest] = charts.filter((chart) => chart.needsDrawing).sort((one, other) => distance(one) - distance(other));
+  root.ariaBusy = String(nearest !== undefined);
+  if (!nearest) return;
+  nextDrawing = setTimeout(drawCharts);
+  nearest.draw();
+}
+
+function follow() {
+  const places = chosen();
+  for (const [choice, place] of Object.entries(places)) {
+    for (const part of everyOne(`[data-${choice}]`)) part.hidden = part.dataset[choice] !== String(place);
+    for (const control of everyOne(`[data-choice=${choice}]`)) control.value = choices[choice][place];
+    for (const name of everyOne(`[data-chosen=${choice}]`)) name.textContent = choices[choice][place];
   }
+  for (const message of everyOne(".no-match")) message.hidden = true;
+  const model = choices.model?.[places.model];
+  for (const chart of charts) chart.choose(places, model);
+  for (const [id, rows] of Object.entries(tables)) fillTable(document.querySelector(`#${id} tbody`), rows[places.symbol], model);
+  fitTables();
+  if (charts.length) drawCharts();
+}
 
-  function legendKey(trace) {
-    const key = document.createElement("i");
-    key.className = "key";
-    if (trace.line) {
-      const style = { dot: "dotted", dash: "dashed", dashdot: "dashed" }[trace.line.dash] ?? "solid";
-      key.style.borderTop = `${Math.max((trace.line.width ?? 1) * 1.4, 2)}px ${style} ${trace.line.color}`;
-    } else {
-      const shapes = { "triangle-up": "\u25b2", "triangle-down-open": "\u25bd", diamond: "\u25c6" };
-      key.textContent = trace.type ? "\u25a0" : (shapes[trace.marker.symbol] ?? "\u25cf");
-      key.style.color = (trace.marker ?? trace.increasing.line).color;
-    }
-    return key;
+function search(input, typing) {
+  const [options, wanted] = [choices[input.dataset.choice], input.value.trim().toLowerCase()];
+  const matches = options.filter((option) => option.toLowerCase().includes(wanted));
+  const first = (test) => matches.find((option) => test(option.toLowerCase()));
+  const exact = options.find((option) => option === input.value) ?? first((option) => option === wanted);
+  const best = exact ?? first((option) => option.startsWith(wanted)) ?? matches[0];
+  input.parentElement.querySelector(".no-match").hidden = matches.length > 0;
+  // While typing, "A" may be the start of "AAPL".
+  if (typing ? exact !== undefined && matches.length === 1 : wanted && best !== undefined) choose(input.dataset.choice, best);
+}
+
+function explain(term) {
+  const tip = document.getElementById("tip");
+  const meaning = term && document.getElementById(`term-${term.dataset.term}`);
+  tip.hidden = !meaning;
+  if (!meaning) return;
+  tip.textContent = meaning.textContent;
+  const box = term.getBoundingClientRect();
+  tip.style.left = `${Math.max(Math.min(box.left, root.clientWidth - tip.offsetWidth - 8), 8)}px`;
+  tip.style.top = `${scrollY + (box.bottom + tip.offsetHeight + 12 > innerHeight ? box.top - tip.offsetHeight - 6 : box.bottom + 6)}px`;
+}
+
+function redraw() {
+  for (const { element } of charts) element.classList.add("stale");
+  follow();
+}
+
+function printing(starts) {
+  root.classList.toggle("printing", starts);
+  for (const part of everyOne(starts ? "details:not([open]):not(.long)" : "details.opened")) {
+    part.open = starts;
+    part.classList.toggle("opened", starts);
   }
+  redraw();
+  for (const chart of charts) if (starts && chart.needsDrawing) chart.draw();
+}
 
-  function drawLegend(chart, traces) {
-    const labels = [...new Set(traces.map((trace) => trace.label).filter(Boolean))].reverse();
-    const buttons = labels.map((label) => {
-      const indices = traces.flatMap((trace, at) => (trace.label === label ? [at] : []));
-      const button = document.createElement("button");
-      button.append(legendKey(traces[indices[0]]), label);
-      button.ariaPressed = "true";
-      button.onclick = () => {
-        const visible = button.ariaPressed === "false";
-        button.ariaPressed = String(visible);
-        Plotly.restyle(chart, { visible }, indices);
-      };
-      return button;
-    });
-    chart.nextElementSibling.replaceChildren(...buttons);
-  }
+addEventListener("input", ({ target, inputType }) => target.list && search(target, inputType?.match(/^(insertText|insertComp|delete)/)));
+addEventListener("change", ({ target }) => (target.list ? search(target, false) : choose(target.dataset.choice, target.value)));
+addEventListener("focusin", ({ target }) => {
+  explain(target.closest("dfn"));
+  // The browser suggests only what matches the box's text, so the box starts empty.
+  if (target.list) [target.placeholder, target.value] = [target.value, ""];
+});
+addEventListener("focusout", ({ target }) => target.list && follow());
+addEventListener("mouseover", ({ target }) => explain(target.closest("dfn")));
+addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='#']");
+  if (!link) return;
+  // Following the link would take the choices out of the address.
+  event.preventDefault();
+  if (link.dataset.chooses) choose(link.dataset.chooses, link.dataset.option);
+  document.getElementById(link.hash.slice(1)).scrollIntoView();
+});
+addEventListener("toggle", fitTables, true);
+addEventListener("hashchange", follow);
+addEventListener("pageshow", follow);
+let width = innerWidth;
+addEventListener("resize", () => width !== innerWidth && ((width = innerWidth), follow()));
+addEventListener("beforeprint", () => printing(true));
+addEventListener("afterprint", () => printing(false));
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
 
-  function draw() {
-    const [model, symbol] = [chosen("model"), chosen("symbol")];
-    for (const [what, index] of [["model", model], ["symbol", symbol]]) {
-      for (const part of document.querySelectorAll(`[data-${what}]`)) part.hidden = part.dataset[what] !== String(index);
-    }
-    const charts = Object.entries(data.charts).map(([id, spec]) => {
-      const chart = document.getElementById(id);
-      const traces = unpacked(["/", `${model}/`, `/${symbol}`, `${model}/${symbol}`].flatMap((key) => spec.views[key] ?? []));
-      chart.parentElement.hidden = traces.length === 0;
-      return { chart, traces, spec };
-    });
-    for (const { chart, traces, spec } of charts.filter(({ traces }) => traces.length)) {
-      const size = { width: chart.clientWidth, height: chart.clientHeight };
-      const config = { displayModeBar: false, displaylogo: false, showSendToCloud: false };
-      drawLegend(chart, traces);
-      Plotly.react(chart, traces, { ...themed(unpacked(spec.layout), traces, size.width), ...size }, config);
-    }
-  }
-
-  let width = innerWidth;
-  addEventListener("resize", () => width !== innerWidth && ((width = innerWidth), draw()));
-  addEventListener("change", draw);
-  addEventListener("beforeprint", () => (root.classList.add("printing"), draw()));
-  addEventListener("afterprint", () => (root.classList.remove("printing"), draw()));
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
-  draw();
-})();
+follow();
+unpackPage(packed).then(({ content, read }) => {
+  tables = read(content.tables);
+  charts = Object.entries(content.charts).map(([id, spec]) => new Chart(document.getElementById(id), spec, read));
+  root.ariaBusy = String(charts.length > 0);
+  follow();
+});
