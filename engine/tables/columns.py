@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 # Within a role, an earlier name wins: a file with both Close and Last means Close.
 _NAMES = {
@@ -39,6 +40,7 @@ _UNIT = re.compile(
 )
 
 
+@lru_cache(maxsize=20_000)
 def simplified(name: str) -> str:
     """The name without case, accents, spaces, punctuation a unit, or the tooltip that a copied web table brings."""
     letters = unicodedata.normalize("NFKD", _UNIT.sub("", name.strip())).casefold()
@@ -52,6 +54,8 @@ ROLES = tuple(_NAMES)
 PRICE_ROLES = ("open", "high", "low", "close", "adj_close", "adj_open", "adj_high", "adj_low")
 NUMBER_ROLES = (*PRICE_ROLES, "volume", "dividends", "splits")
 FORECAST_COLUMNS = ("origin", "forecast_return", "forecast_price", "horizon", "model")
+_OTHER_HEADINGS = ("yyyymm", "yyyymmdd", "yyyy", "year", "quarter", "score", "signal", "start", "end")
+_KNOWN = {*_MEANINGS, *map(simplified, (*FORECAST_COLUMNS, *_OTHER_HEADINGS))}
 
 
 def role_of(name: str) -> str | None:
@@ -59,7 +63,7 @@ def role_of(name: str) -> str | None:
 
 
 def is_known(name: str) -> bool:
-    return role_of(name) is not None or simplified(name) in map(simplified, FORECAST_COLUMNS)
+    return simplified(name) in _KNOWN
 
 
 def positions_by_role(names: dict[int, str]) -> dict[str, list[int]]:

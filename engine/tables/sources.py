@@ -62,7 +62,7 @@ def stem(path: Path) -> str:
     return path.name
 
 
-def read_table(path: Path, reading: Reading) -> Table:
+def read_table(path: Path, reading: Reading, tidy: Callable[[str], str] = str) -> Table:
     if not path.is_file():
         raise InputError(f"{path}: no such file. Check the path; in a scenario it is relative to the scenario file.")
     limits.refuse_above(path.stat().st_size, limits.FILE_BYTES, f"{path}, size in bytes")
@@ -72,7 +72,7 @@ def read_table(path: Path, reading: Reading) -> Table:
             return frame_table(pd.read_parquet(path), str(path))
         if suffix in _WORKBOOKS:
             return _workbook_table(path, reading.sheet)
-        return _text_table(_read_text(path), str(path))
+        return _text_table(tidy(_read_text(path)), str(path))
     except (*_DAMAGE, pa.ArrowException, RuntimeError) as error:
         raise InputError(f"{path} cannot be read: {error}. Export it again.") from error
 
