@@ -2,46 +2,54 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from outsample.engine.base.arrays import Array, shifted
-from outsample.engine.evidence import luck, robustness, verdict
-from outsample.engine.evidence.accuracy import ACCURACY_FIGURES, accuracy, r_squared, r_squared_by
-from outsample.engine.evidence.alpha import alpha_evidence
-from outsample.engine.evidence.inference import holm
-from outsample.engine.evidence.outcomes import Outcomes, make_outcomes
-from outsample.engine.evidence.skill import SUSPECT_CORRELATIONS, leak_evidence, skill_evidence
-from outsample.engine.forecasts.table import Forecast, ForecastTable
-from outsample.engine.settings.trading import Fill
+from outsample.engine.base.files import plain
+from outsample.engine.base.progress import tracked
+from outsample.engine.evidence import luck, robustness
+from outsample.engine.evidence.accounts import Accounts, Traded, returns_around_fill
+from outsample.engine.evidence.accuracy import Accuracy
+from outsample.engine.evidence.benchmark import Benchmark
+from outsample.engine.evidence.judging import judged
+from outsample.engine.evidence.outcomes import Outcomes, outcomes_at
+from outsample.engine.evidence.reference_data import ReferenceData
+from outsample.engine.evidence.results import PASSIVE, Evidence, ModelResult, Search, SeedResult, SymbolResult
+from outsample.engine.evidence.signals import SignalResult, study_signals
+from outsample.engine.forecasts.table import ForecastTable
 from outsample.engine.settings.verdict import VerdictSettings
 from outsample.engine.trading.backtester import Backtester
 from outsample.engine.trading.figures import trading_figures
-from outsample.engine.trading.fills import fills_at_open
-from outsample.engine.trading.market import Market
 from outsample.engine.trading.portfolio import Portfolio
 
-PASSIVE = "buy_and_hold"
-_FILLS: tuple[Fill, ...] = ("same_close", "next_open", "next_close")
+__all__ = ["PASSIVE", "Evaluation", "evaluate"]
+_NOT_A_SIGNAL = SignalResult(by_horizon={}, diverged=False, cross_section=None, evidence=None)
 
 
 @dataclass(frozen=True)
 class Evaluation:
     backtester: Backtester
-    outcomes: list[Outcomes]  # by horizon, from 1
     portfolios: dict[str, Portfolio]
-    models: dict[str, dict[str, Any]]
-    search: dict[str, Any]
+    results: dict[str, ModelResult]  # every model, and then buy_and_hold
+    search: Search
+    benchmark: Benchmark | None
 
     def overruled(self, name: str, decided_by: str, reason: str) -> "Evaluation":
         """The evaluation with one candidate's verdict replaced by `suspect`."""
-        ruling = {"verdict": "suspect", "decided_by": decided_by, "reason": reason, "years_needed": None}
-        return replace(self, models=self.models | {name: self.models[name] | ruling})
+        ruled = replace(self.results[name], verdict="suspect", decided_by=decided_by, reason=reason, years_needed=None)
+        return replace(self, results=self.results | {name: ruled})
 
-    @property
+    @cached_property
     def traded_outcomes(self) -> Outcomes:
-        return self.outcomes[self.backtester.settings.horizon - 1]
+        return outcomes_at(self.backtester.table, self.backtester.settings.horizon)
+
+    @cached_property
+    def models(self) -> dict[str, dict[str, Any]]:  # TRANSITIONAL
+        return {
+            name: {k: v for k, v in plain(one).items() if k != "evidence" or v} for name, one in self.results.items()
+        }
 
 
 def evaluate(
@@ -50,127 +58,69 @@ def evaluate(
     candidates: list[str],
     earlier_sharpes: list[float],
     settings: VerdictSettings,
+    references: ReferenceData | None = None,
 ) -> Evaluation:
-    """`earlier_sharpes` has an entry for each earlier trial that counts against these candidates."""
-    market = backtester.market
-    outcomes = [
-        make_outcomes(table, market, backtester.settings.fill, horizon) for horizon in range(1, table.horizon + 1)
-    ]
-    weights = {name: backtester.weights(forecasts) for name, forecasts in table.forecasts.items()}
-    portfolios = {name: backtester.trade(targets) for name, targets in weights.items()}
-    portfolios[PASSIVE] = passive = backtester.passive()
-    models: dict[str, dict[str, Any]] = {}
-    for name, portfolio in portfolios.items():
-        scores = [accuracy(one, table.models[name]) for one in outcomes] if name != PASSIVE else []
-        models[name] = {
-            "candidate": name in candidates,
-            "verdict": None,
-            "forecast": scores[0] if scores else dict.fromkeys(ACCURACY_FIGURES),
-            "trading": trading_figures(portfolio, passive, market.bars_per_year, table.panel.label),
-            "by_horizon": dict(enumerate(scores, 1)),
-            "by_year": robustness.by_year(portfolio, market.bars_per_year),
-        }
-    trial_sharpes = [*earlier_sharpes, *(models[name]["trading"]["sharpe"] for name in candidates)]
+    """Score and trade every model in the table, and give each candidate a verdict.
+
+    Args:
+        table: every model's forecasts.
+        backtester: trades them, on the same table.
+        candidates: the models to judge. The others are baselines, which get only the cheap figures.
+        earlier_sharpes: an annual Sharpe ratio, or NaN, for each earlier trial that counts against the candidates.
+        settings: the [verdict] table.
+        references: the benchmark and factors, from `reference_data` on this table.
+
+    Example:
+        >>> evaluate(table, backtester, ["ridge"], [], VerdictSettings()).results["ridge"].verdict
+        'no_edge'
+    """
+    trading = backtester.settings
+    around_fill = partial(returns_around_fill, table, backtester.market, trading.fill)
+    signals = study_signals(outcomes_at(table, trading.horizon), candidates, around_fill)
+    accounts = Accounts(backtester, backtester.passive(), references or ReferenceData())
+    traded = {
+        name: accounts.trade(table.forecasts[name], name in candidates) for name in tracked("Trading", list(signals))
+    }
+    portfolios = {name: one.portfolio for name, one in traded.items()} | {PASSIVE: accounts.passive}
+    results = {
+        name: _figures(signals.get(name, _NOT_A_SIGNAL), portfolio, accounts) for name, portfolio in portfolios.items()
+    }
+    sharpes = [*earlier_sharpes, *(results[name].trading["sharpe"] for name in candidates)]
     for name in candidates:
-        models[name] |= _evidence(
-            table.models[name], weights[name], portfolios[name], passive, backtester, outcomes, trial_sharpes
-        )
-    _judge({name: models[name] for name in candidates}, models[PASSIVE], market, len(trial_sharpes), settings)
+        results[name] = _with_evidence(results[name], signals[name], traded[name], accounts, sharpes)
+    results |= judged(results, portfolios, accounts, len(sharpes), settings.min_edge)
     excess = np.array([portfolios[name].excess_returns for name in candidates]).T
-    search = {
-        "trials": len(trial_sharpes),
-        "earlier_trials": len(earlier_sharpes),
-        "overfitting_probability": luck.overfitting_probability(excess) if candidates else math.nan,
-    }
-    return Evaluation(backtester, outcomes, portfolios, models, search)
-
-
-def _evidence(
-    forecasts: dict[str, Forecast],
-    weights: Array,
-    portfolio: Portfolio,
-    passive: Portfolio,
-    backtester: Backtester,
-    outcomes: list[Outcomes],
-    trial_sharpes: list[float],
-) -> dict[str, Any]:
-    market, settings, year = backtester.market, backtester.settings, backtester.market.bars_per_year
-    traded = outcomes[settings.horizon - 1]
-    forecast = traded.of(forecasts)
-    leaks = [leak_evidence(one, one.of(forecasts)) for one in {1: outcomes[0], settings.horizon: traded}.values()]
-
-    def headline(other: Portfolio) -> dict[str, float]:
-        return robustness.headline(other.returns, other.excess_returns, year)
-
-    seeds = next(iter(forecasts.values())).seeds
-    fills = [fill for fill in _FILLS if fill != "next_open" or not np.isnan(market.open).all()]
-    trading = alpha_evidence(portfolio.excess_returns, passive.excess_returns, year, settings.horizon)
-    trading |= luck.sharpe_evidence(portfolio.excess_returns, year, trial_sharpes)
-    trading |= robustness.cost_evidence(portfolio, passive, settings.cost_bps)
-    trading |= {
-        "timing_rank": luck.timing_rank(weights, _returns_between_fills(market, settings.fill)),
-        "without_best_days": robustness.without_best_days(portfolio, year),
-        "by_fill": {
-            fill: headline(portfolio if fill == backtester.fill_used else backtester.trade(weights, fill))
-            for fill in fills
-        },
-    }
-    symbol_scores = r_squared_by(traded.column, len(market.symbols), traded.actual, np.nan_to_num(forecast))
-    return {
-        "evidence": {
-            "forecast": skill_evidence(traded, forecast),
-            "trading": trading,
-            "leak": {name: np.fmax.reduce([bounds[name] for bounds in leaks]) for name in SUSPECT_CORRELATIONS},
-        },
-        "by_seed": [
-            {"r2_oos": r_squared(traded.actual, traded.of(forecasts, seed))}
-            | headline(backtester.trade(backtester.weights(backtester.table.joined(forecasts), seed)))
-            for seed in range(0 if seeds is None else len(seeds))
-        ],
-        "by_symbol": {
-            symbol: {"r2_oos": score, "exposure": exposure}
-            for symbol, score, exposure in zip(
-                market.symbols, symbol_scores, portfolio.exposure.mean(axis=0, dtype=float), strict=True
-            )
-        },
-    }
-
-
-def _returns_between_fills(market: Market, fill: Fill) -> Array:
-    """What a weight that is decided at each close goes on to earn, before costs."""
-    price = np.where(fills_at_open(market, fill), market.open, market.close)
-    entry = price if fill == "same_close" else shifted(price, -1)
-    return np.where(market.live, np.nan_to_num(shifted(entry, -1) / entry - 1), 0)
-
-
-def _judge(
-    candidates: dict[str, dict[str, Any]],
-    passive: dict[str, Any],
-    market: Market,
-    trials: int,
-    settings: VerdictSettings,
-) -> None:
-    years = (len(market.times) - 1) / market.bars_per_year
-    skill_ps, alpha_ps = (
-        holm([model["evidence"][part]["p_value"] for model in candidates.values()], trials)
-        for part in ("forecast", "trading")
+    search = Search(
+        len(sharpes), len(earlier_sharpes), luck.overfitting_probability(excess) if candidates else math.nan
     )
-    for model, skill_p, alpha_p in zip(candidates.values(), skill_ps, alpha_ps, strict=True):
-        evidence = model["evidence"]
-        evidence["forecast"]["p_value_after_search"], evidence["trading"]["p_value_after_search"] = skill_p, alpha_p
-        case = verdict.Case(
-            skill=evidence["forecast"],
-            alpha=evidence["trading"],
-            leak_bounds=evidence["leak"],
-            skill_p=skill_p,
-            alpha_p=alpha_p,
-            trials=trials,
-            years=years,
-            min_edge=settings.min_edge,
-            total_return=model["trading"]["total_return"],
-            passive_return=passive["trading"]["total_return"],
-            ruined=model["trading"]["ruin_date"] is not None,
-        )
-        model["verdict"], model["decided_by"], model["reason"] = verdict.decide(case)
-        model["detectable_information_ratio"] = verdict.detectable_information_ratio(years, trials)
-        model["years_needed"] = verdict.years_needed(case) if model["verdict"] == "inconclusive" else None
+    return Evaluation(backtester, portfolios, results, search, accounts.references.benchmark)
+
+
+def _figures(signal: SignalResult, portfolio: Portfolio, accounts: Accounts) -> ModelResult:
+    return ModelResult(
+        candidate=signal.evidence is not None,
+        forecast=signal.by_horizon.get(1, Accuracy()),
+        trading=trading_figures(portfolio, accounts.passive, accounts.year, accounts.backtester.table.panel.label),
+        by_horizon=signal.by_horizon,
+        by_year=robustness.by_year(portfolio, accounts.year),
+        diverged=signal.diverged,
+        cross_section=signal.cross_section,
+        factors=accounts.factors(portfolio),
+    )
+
+
+def _with_evidence(
+    result: ModelResult, signal: SignalResult, traded: Traded, accounts: Accounts, trial_sharpes: list[float]
+) -> ModelResult:
+    assert signal.evidence is not None and traded.variants is not None
+    found, exposures = signal.evidence, traded.portfolio.exposure.mean(axis=0, dtype=float)
+    by_symbol = map(SymbolResult, found.r2_by_symbol.tolist(), exposures.tolist())
+    return replace(
+        result,
+        evidence=Evidence(found.skill, accounts.evidence(traded.portfolio, traded.variants, trial_sharpes), found.leak),
+        by_seed=[
+            SeedResult(**vars(headline), r2_oos=r2)
+            for headline, r2 in zip(traded.variants.by_seed, found.r2_by_seed, strict=True)
+        ],
+        by_symbol=dict(zip(accounts.backtester.market.symbols, by_symbol, strict=True)),
+    )

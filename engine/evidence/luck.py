@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -11,6 +12,14 @@ from outsample.engine.evidence.inference import normal_quantile
 from outsample.engine.trading.figures import FLAT
 
 _OVERFITTING_BLOCKS = 16
+_SYMBOLS_AT_ONCE = 64
+
+
+@dataclass(frozen=True, kw_only=True)
+class SharpeEvidence:
+    probabilistic_sharpe: float = math.nan
+    deflated_sharpe: float = math.nan
+    minimum_track_record_years: float = math.nan
 
 
 def _sharpe_variance(sharpe: float, skew: float, kurtosis: float) -> float:
@@ -37,26 +46,29 @@ def best_sharpe_by_luck(trials: int, variance: float) -> float:
     return math.sqrt(variance) * ((1 - np.euler_gamma) * first + np.euler_gamma * second)
 
 
-def sharpe_evidence(excess: Array, bars_per_year: float, trial_sharpes: list[float]) -> dict[str, float]:
+def sharpe_evidence(excess: Array, bars_per_year: float, trial_sharpes: list[float]) -> SharpeEvidence:
     """`trial_sharpes` are annual, one for each trial, this one included."""
     if len(excess) < 3 or excess.std() <= FLAT:
-        return dict.fromkeys(("probabilistic_sharpe", "deflated_sharpe", "minimum_track_record_years"), math.nan)
+        return SharpeEvidence()
     standard = (excess - excess.mean()) / excess.std()
     sharpe, skew, kurtosis = excess.mean() / excess.std(ddof=1), mean(standard**3), mean(standard**4)
     known = [value for value in trial_sharpes if math.isfinite(value)]
     # A few similar trials vary less than chance alone would make them.
     variance = max(float(np.var(known, ddof=1)) / bars_per_year if len(known) > 1 else 0, 1 / len(excess))
     luck = best_sharpe_by_luck(len(trial_sharpes), variance)
-    return {
-        "probabilistic_sharpe": probabilistic_sharpe(sharpe, len(excess), skew, kurtosis),
-        "deflated_sharpe": probabilistic_sharpe(sharpe, len(excess), skew, kurtosis, luck),
-        "minimum_track_record_years": minimum_track_record(sharpe, skew, kurtosis) / bars_per_year,
-    }
+    return SharpeEvidence(
+        probabilistic_sharpe=probabilistic_sharpe(sharpe, len(excess), skew, kurtosis),
+        deflated_sharpe=probabilistic_sharpe(sharpe, len(excess), skew, kurtosis, luck),
+        minimum_track_record_years=minimum_track_record(sharpe, skew, kurtosis) / bars_per_year,
+    )
 
 
 def timing_rank(positions: Array, returns: Array) -> float:
     """The share of circular shifts of the positions that earn less. Shifts keep exposure and turnover as they are."""
-    spectrum = (np.conj(np.fft.rfft(positions, axis=0)) * np.fft.rfft(returns, axis=0)).sum(axis=1)
+    spectrum = np.zeros(len(positions) // 2 + 1, complex)
+    for first in range(0, positions.shape[1], _SYMBOLS_AT_ONCE):
+        held, earning = (np.fft.rfft(grid[:, first : first + _SYMBOLS_AT_ONCE].T) for grid in (positions, returns))
+        spectrum += (held.conj() * earning).sum(axis=0)
     earned = np.fft.irfft(spectrum, len(positions))
     if np.ptp(earned) < 1e-9:
         return math.nan
@@ -64,7 +76,10 @@ def timing_rank(positions: Array, returns: Array) -> float:
 
 
 def overfitting_probability(excess: Array) -> float:
-    """How often the best candidate (a column) on half of the history is below the median on the other half."""
+    """How often the best candidate (a column) on half of the history is below the median on the other half.
+
+    This is the probability of backtest overfitting of Bailey, Borwein, López de Prado and Zhu (2017).
+    """
     if excess.shape[1] < 2 or len(excess) < 4 * _OVERFITTING_BLOCKS:
         return math.nan
     blocks = np.array_split(excess, _OVERFITTING_BLOCKS)

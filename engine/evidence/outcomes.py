@@ -1,77 +1,128 @@
-"""What followed each origin, for all symbols end to end."""
+"""What followed each forecast that is scored, for all symbols end to end."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from outsample.engine.base.arrays import Array, shifted
-from outsample.engine.forecasts.table import Forecast, ForecastTable
-from outsample.engine.settings.trading import Fill
-from outsample.engine.trading.fills import fills_at_open
-from outsample.engine.trading.market import Market
+from outsample.engine.evidence.schedule import Schedule
+from outsample.engine.forecasts.ranks import quotient
+from outsample.engine.forecasts.table import Forecasts, ForecastTable
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """One entry for each forecast at one horizon whose target bar has closed. All are returns from the origin."""
+    """One entry for each member's forecast whose target bar has closed. Returns are from the origin's close.
 
-    horizon: int
-    resolved: dict[str, Array]  # by symbol: which of its origins are here
-    bar: Array  # in the market's times
-    column: Array  # in the market's symbols
+    What is seldom needed is gathered on each use, since an array of a large market's entries takes 150 MB.
+    """
+
+    table: ForecastTable
+    horizon: int  # which of a model's forecasts these are about
+    overlap: int  # how many successive outcomes share a bar
+    rows: Array  # the origins, in the panel
+    bars: Array | int  # from each origin to its target
     actual: Array
-    last_value: Array  # the forecast that repeats the last price
     past_mean: Array  # the forecast that repeats the mean of all outcomes so far
-    volatility: Array
-    quoted_close: Array
-    close_to_close: Array
-    before_fill: Array
-    after_fill: Array  # from the fill's price
 
-    def of(self, forecasts: dict[str, Forecast], seed: int | None = None) -> Array:
-        """A model's matching forecasts. NaN where a file has none."""
-        parts = []
-        for symbol, rows in self.resolved.items():
-            forecast = forecasts[symbol]
-            returns = forecast.returns if seed is None or forecast.seeds is None else forecast.seeds[seed]
-            parts.append(returns[rows, self.horizon - 1])
-        return np.concatenate(parts)
+    def of(self, forecasts: Forecasts, seed: int | None = None) -> Array:
+        """A model's matching forecasts. NaN where it has none."""
+        if isinstance(forecasts, dict):  # TRANSITIONAL
+            forecasts = self.table.joined(forecasts)
+        return self.at_origins(forecasts.at(self.horizon, seed)).astype(float, copy=False)
+
+    def at_origins(self, values: Array) -> Array:
+        """The entries' share of [R] values."""
+        taken: Array = values[self.rows]
+        return taken
+
+    @cached_property
+    def bar(self) -> Array:
+        """Each entry's position in the table's times."""
+        bars: Array = self.at_origins(self.table.panel.date) - self.table.start
+        return bars
 
     @cached_property
     def dates(self) -> Array:
-        return np.unique(self.bar)
+        return np.flatnonzero(np.bincount(self.bar))
+
+    @cached_property
+    def counts(self) -> Array:
+        """[M] each symbol's number of entries."""
+        return np.diff(self.rows.searchsorted(self.table.panel.offsets))[self.table.columns]
+
+    @property
+    def volatility(self) -> Array:
+        return self.at_origins(self.table.panel.volatility)
+
+    @property
+    def quoted_close(self) -> Array:
+        return self.at_origins(self.table.panel.quoted_close)
+
+    @property
+    def last_value(self) -> Array | float:
+        """The forecast that repeats the last price."""
+        panel, price = self.table.panel, self.table.price
+        if price == "close":
+            return 0.0
+        change: Array = self.at_origins(panel.filled(panel.columns[price])) / self.at_origins(panel.close) - 1
+        return change
+
+    @property
+    def close_to_close(self) -> Array:
+        return self.actual if self.table.price == "close" else _returns(self.table, "close", self.rows, self.bars)
 
     def by_date(self, values: Array) -> Array:
         """Sums over symbols. Symbols move together, so a date is one observation however many there are."""
         sums: Array = np.bincount(self.bar, values)[self.dates]
         return sums
 
+    def by_symbol(self, values: Array) -> Array:
+        """[M] sums over dates."""
+        sums, scored = np.zeros(len(self.counts)), self.counts > 0
+        sums[scored] = np.add.reduceat(values, (self.counts.cumsum() - self.counts)[scored])
+        return sums
 
-def make_outcomes(table: ForecastTable, market: Market, fill: Fill, horizon: int) -> Outcomes:
-    at_open = fills_at_open(market, fill)
-    resolved, parts = {}, []
-    for column, symbol in enumerate(market.symbols):
-        history, rows = table.panel.histories[symbol], market.rows[symbol]
-        future = history.future_returns(table.price, horizon)
-        close = market.close[rows, column]
-        opens_next = shifted(at_open[rows, column], -1) == 1
-        entry = np.where(opens_next, shifted(market.open[rows, column], -1), shifted(close, -1))
-        leave = np.where(opens_next, shifted(close, -horizon), shifted(close, -horizon - 1))
-        if fill == "same_close":
-            entry, leave = close, shifted(close, -horizon)
-        by_bar = {
-            "actual": future,
-            "last_value": np.asarray(history.bars[table.price].ffill()) / history.close - 1,
-            "past_mean": np.asarray(pd.Series(shifted(future, horizon)).expanding().mean().fillna(0)),
-            "volatility": history.volatility,
-            "quoted_close": history.quoted_close,
-            "close_to_close": history.future_returns("close", horizon),
-        }
-        own = {name: table.at_origins(symbol, values) for name, values in by_bar.items()}
-        own |= {"bar": rows, "column": np.full(len(rows), column)}
-        own |= {"before_fill": entry / close - 1, "after_fill": np.nan_to_num(leave / entry - 1)}
-        resolved[symbol] = np.flatnonzero(~np.isnan(own["actual"]))
-        parts.append({name: values[resolved[symbol]] for name, values in own.items()})
-    return Outcomes(horizon, resolved, **{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+    def centred(self, values: Array, weights: Array | None = None) -> Array:
+        """The values less their own symbol's mean."""
+        if weights is None:
+            means = quotient(self.by_symbol(values), self.counts)
+        else:
+            means = quotient(self.by_symbol(weights * values), self.by_symbol(weights))
+        deviations: Array = values - np.nan_to_num(means).repeat(self.counts)
+        return deviations
+
+
+def outcomes_at(table: ForecastTable, horizon: int) -> Outcomes:
+    """For forecasts that are made on every bar."""
+    future = table.actual(horizon)
+    rows = np.flatnonzero(table.is_origin & table.panel.is_member & ~np.isnan(future))
+    return Outcomes(table, horizon, horizon, rows, horizon, future[rows], _past_means(table, future, horizon)[rows])
+
+
+def outcomes_between_issues(schedule: Schedule, horizon: int) -> Outcomes:
+    """For a signal that stands until its next issue."""
+    table, starts = schedule.table, schedule.starts(slice(None))
+    ends = schedule.ends(slice(None), starts).T
+    rows, bars = starts.T[ends >= 0], (ends - starts.T)[ends >= 0]
+    actual = _returns(table, table.price, rows, bars)
+    rows, bars, actual = (values[~np.isnan(actual)] for values in (rows, bars, actual))
+    past_mean = _past_means(table, table.actual(1), 1)[rows] * bars
+    return Outcomes(table, horizon, schedule.overlap, rows, bars, actual, past_mean)
+
+
+def _returns(table: ForecastTable, price: str, rows: Array, bars: Array | int) -> Array:
+    change: Array = table.panel.columns[price][rows + bars] / table.panel.close[rows] - 1
+    return change
+
+
+def _past_means(table: ForecastTable, future: Array, horizon: int) -> Array:
+    def so_far(own: Array) -> Array:
+        resolved = shifted(own, horizon)
+        missing = np.isnan(resolved)
+        resolved[missing] = 0
+        means: Array = resolved.cumsum() / np.maximum((~missing).cumsum(), 1)
+        return means
+
+    return table.panel.by_symbol(so_far, future)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from outsample.engine.base.arrays import Array
-from outsample.engine.evidence.accuracy import r_squared_by
 from outsample.engine.evidence.outcomes import Outcomes
+from outsample.engine.forecasts.ranks import quotient
 from outsample.engine.trading.figures import FLAT
 from outsample.engine.trading.portfolio import Portfolio
 
@@ -33,8 +33,12 @@ def error_saved(outcomes: Outcomes, forecast: Array) -> Array:
 
 
 def r_squared_by_step(outcomes: Outcomes, forecast: Array, step_starts: Array) -> Array:
-    steps = np.searchsorted(step_starts, outcomes.bar, side="right") - 1
-    return r_squared_by(steps, len(step_starts), outcomes.actual, np.nan_to_num(forecast))
+    steps = np.searchsorted(step_starts, outcomes.dates, side="right") - 1
+    missed, total = (
+        np.bincount(steps, outcomes.by_date(errors**2), len(step_starts))
+        for errors in (outcomes.actual - np.nan_to_num(forecast), outcomes.actual)
+    )
+    return 1 - quotient(missed, total)
 
 
 def outcomes_by_forecast(actual: Array, forecast: Array, groups: int = 10) -> tuple[Array, Array]:
