@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from outsample.engine.base.notes import Note
 from outsample.engine.evidence.benchmark import Benchmark, benchmark_closes, benchmark_over
 from outsample.engine.evidence.factor_files import FactorReturns, factors_over, read_factors
 from outsample.engine.forecasts.table import ForecastTable
@@ -14,6 +15,10 @@ from outsample.engine.settings.verdict import VerdictSettings
 class ReferenceData:
     benchmark: Benchmark | None = None
     factors: FactorReturns | None = None
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return self.factors.notes if self.factors else ()
 
 
 def reference_data(table: ForecastTable, settings: VerdictSettings, data: DataSettings) -> ReferenceData:
