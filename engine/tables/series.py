@@ -1,7 +1,5 @@
 """Series by date, as FRED and Kenneth French's library supply them or as any table holds them."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
@@ -9,7 +7,7 @@ from outsample.engine.base.arrays import Array
 from outsample.engine.base.errors import InputError
 from outsample.engine.settings.base import Reading
 from outsample.engine.tables.bar_times import bar_times, label
-from outsample.engine.tables.series_rows import SeriesRows, Source, series_rows, source_table
+from outsample.engine.tables.series_rows import SeriesRows, Source, as_source, series_rows, source_table
 from outsample.engine.tables.table import Table
 
 _MISSING, _MISSING_IF_ALONE = -99.99, -999
@@ -33,7 +31,7 @@ def read_series(source: Source | str, reading: Reading, keys_go: str = "under [d
         >>> read_series("F-F_Research_Data_Factors.CSV", Reading()).loc["1926-07-31", "Mkt-RF"]
         2.96
     """
-    table = source_table(Path(source) if isinstance(source, str) else source, reading, "The DataFrame", keys_go)
+    table = source_table(as_source(source), reading, "The DataFrame", keys_go)
     rows = series_rows(table, reading)
     times, values = bar_times(rows.stamps, reading.timezone), series_values(rows)
     kept = distinct_rows(rows.table, times, None, list(values.values()))

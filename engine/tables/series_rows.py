@@ -25,6 +25,8 @@ Source: TypeAlias = Path | pd.DataFrame | pd.Series
 _NUMBERED_PERIOD = re.compile(r"((?:18|19|20|21)\d\d)(?:[-/M]{0,2}(0[1-9]|1[0-2])|[- ]?Q([1-4]))?(?:\.0)?")
 _SPELT_MONTH = re.compile(r"\d\d?/\d{4}|[^\W\d_]{3,}\.?[ -]\d\d(?:\d\d)?")
 _OTHER_SYMBOL_NAMES = ("asset", "permno", "sid", "secid", "security", "ric", "isin", "tic", "id", "stockid", "assetid")
+_TIME_INDEXES = (pd.DatetimeIndex, pd.PeriodIndex)
+_HEAD_ROWS = 50_000
 _HEAD_CHARACTERS = 200_000
 _DATE_CELL = r'[ "]*(?:(?:18|19|20)\d\d|\d\d?[-/.]\d\d?[-/.]\d\d)'
 _UNNAMED = r'(?P<name> *(?:""|"?(?:yyyy(?:mm)?(?:dd)?|year|quarter)"?)?)[,;\t] *[^,;\s].*\n'
@@ -44,17 +46,47 @@ class SeriesRows:
     value_columns: list[int]  # the other columns that hold numbers
     numbers: Callable[[int], Array]  # a column's numbers, with NaN for empty cells
 
+    @property
+    def instants(self) -> pd.DatetimeIndex:
+        """The times, in UTC where the table gives their offsets, so that no hour comes twice."""
+        return pd.DatetimeIndex(self.stamps.clock if self.stamps.offset is None else self.stamps.clock - self.stamps.offset)
+
+
+def as_source(given: Source | str) -> Source:
+    return Path(given) if isinstance(given, str) else given
+
 
 def source_table(source: Source, reading: Reading, frame_name: str, keys_go: str) -> Table:
     """The cells of a file, DataFrame or Series. Messages call a frame `frame_name`, and say that keys go `keys_go`."""
     if isinstance(source, Path):
         table = read_table(source, reading)
     else:
-        frame = source.to_frame(source.name or "value") if isinstance(source, pd.Series) else source
-        table = frame_table(frame, frame_name)
+        table = frame_table(_with_named_axes(source), frame_name)
     if table.cells.empty:
         raise InputError(f"{table.source} has no rows.")
     return replace(table, keys_go=keys_go)
+
+
+def _with_named_axes(given: pd.DataFrame | pd.Series) -> pd.DataFrame:
+    """Dates down the rows, one level of columns, and a name for each level of the index that says what it holds."""
+    frame = given.to_frame(str(given.name or "value")) if isinstance(given, pd.Series) else given
+    if isinstance(frame.columns, _TIME_INDEXES):
+        frame = frame.T
+    while frame.columns.nlevels > 1:
+        constant = [at for at in range(frame.columns.nlevels) if frame.columns.get_level_values(at).nunique() == 1]
+        if not constant:
+            raise InputError("The DataFrame has several levels of columns. Select one, such as frame['score'].")
+        frame = frame.droplevel(constant[0], axis=1)
+    levels = frame.index.levels if frame.index.nlevels > 1 else [frame.index]
+    dated = [isinstance(one, _TIME_INDEXES) or (len(one) > 0 and _is_date_or_month(str(one[0]))) for one in levels]
+    if sum(dated) != 1 or len(levels) > 2:
+        return frame
+    keeps_name = {"origin", *frame.columns}
+    names = [
+        one.name if one.name in keeps_name else "date" if is_date else "symbol"
+        for one, is_date in zip(levels, dated, strict=True)
+    ]
+    return frame.set_axis(frame.index.set_names(names))
 
 
 def series_rows(table: Table, reading: Reading, date_column: int | None = None) -> SeriesRows:
@@ -69,7 +101,7 @@ def series_rows(table: Table, reading: Reading, date_column: int | None = None) 
     if _SPELT_MONTH.fullmatch(str(table.cells[date_column].iloc[0]).strip()):
         stamps = Stamps((stamps.clock.astype("datetime64[M]") + 1).astype("datetime64[us]") - np.timedelta64(1, "D"))
     taken = [at for at in (date_column, time_column) if at is not None]
-    symbols = symbol_column(table, reading, taken)
+    symbols = symbol_column(table, reading, taken, may_be_wide=pd.Index(stamps.clock[:_HEAD_ROWS]).is_unique)
     others = [at for at in table.cells if at not in (*taken, symbols) and not _ROW_NUMBERS.fullmatch(table.names[at])]
     values = [at for at in others if _holds_numbers(table, at)]
     dates_and_text = [at for at in table.cells if at not in values]
@@ -85,15 +117,22 @@ def named_column(table: Table, reading: Reading, role: str) -> int | None:
     return table.names.index(name)
 
 
-def symbol_column(table: Table, reading: Reading, taken: list[int]) -> int | None:
+def symbol_column(table: Table, reading: Reading, taken: list[int], may_be_wide: bool) -> int | None:
     """The column that names each row's symbol, among those not `taken`."""
     if "symbol" in reading.columns:
         return named_column(table, reading, "symbol")
     names = {at: name for at, name in enumerate(table.names) if at not in taken}
     named = columns.positions_by_role(names).get("symbol", [])
     named += [at for known in _OTHER_SYMBOL_NAMES for at, name in names.items() if columns.simplified(name) == known]
-    # SID and TIC are tickers too: in a wide table their columns hold fractions.
-    return next((at for at in named if not mostly(table, at, _is_fraction) and peek(table, at)), None)
+    # SID and CODE are tickers too, and a wide table has numbers under them.
+    return next(
+        (
+            at
+            for at in named
+            if columns.simplified(names[at]) in ("symbol", "ticker", "permno") or not (may_be_wide and _holds_numbers(table, at))
+        ),
+        None,
+    )
 
 
 def labels_of(table: Table, column: int) -> tuple[Array, list[str]]:
@@ -118,13 +157,14 @@ def _with_names(table: Table) -> Table:
     )
 
 
-def _is_fraction(cell: str) -> bool:
-    return looks_like_number(cell) and not re.fullmatch(r"\d+(?:\.0|[A-Z])?", cell)
-
-
 def _holds_dates(table: Table, column: int) -> bool:
     is_period = isinstance(table.cells[column].dtype, pd.PeriodDtype)
     return is_period or mostly(table, column, looks_like_date if column else _is_date_or_period)
+
+
+def _is_date_or_month(cell: str) -> bool:
+    """A bare year is left out, since 2002 is also a symbol in Tokyo."""
+    return len(cell) > 4 and _is_date_or_period(cell)
 
 
 def _is_date_or_period(cell: str) -> bool:
@@ -148,10 +188,12 @@ def first_table(text: str) -> str:
     """
     if not (header := _UNNAMED_HEADER.search(text, 0, _HEAD_CHARACTERS)):
         return text
-    if _DATED_LINE.search(text, 0, header.start()):
-        return text
+    above = text[: header.start()]
+    names = re.split("[,;\t]", header[0])[1:] + re.split("[,;\t]", above.rstrip().rpartition("\n")[2])[:1]
+    if _DATED_LINE.search(above) or any(columns.simplified(name) in ("date", "datetime", "origin") for name in names):
+        return text  # the unnamed column holds row numbers, or this is a second row of the header
     second = _TITLED_HEADER.search(text, header.end()) if header.start() else None
-    blank_lines = "\n" * text.count("\n", 0, header.start())  # so that messages cite the file's own row numbers
+    blank_lines = "\n" * above.count("\n")  # so that messages cite the file's own row numbers
     return f"{blank_lines}date{text[header.end('name') : second.start() if second else None]}"
 
 
