@@ -8,9 +8,11 @@ from typing import Any
 
 from outsample.engine.base.errors import InputError
 from outsample.scenario.scenario import Scenario
+from outsample.strategies.settings.kinds import KINDS
 
 _TICKER = re.compile(r"[A-Za-z0-9^&=-]{1,20}(\.[A-Za-z]{1,3})?")
-_FILE_ENDINGS = (".csv", ".tsv", ".txt", ".xls", ".ods", ".gz", ".xz", ".zip", ".zst", ".pq", ".dat", ".py")
+_TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".ods", ".gz", ".xz", ".zip", ".zst", ".pq", ".parquet")
+_FILE_ENDINGS = (*_TABLE_ENDINGS, ".dat", ".py")
 
 
 def shipped(name: str) -> Path:
@@ -31,7 +33,12 @@ def scenario_and_frames(source: Any, prices: Any, changes: dict[str, Any]) -> tu
 
 def _holds_frames(source: Any) -> bool:
     parts = list(source.values()) if isinstance(source, Mapping) else [source]
-    return bool(parts) and all(hasattr(part, "iloc") for part in parts)
+    return bool(parts) and all(map(_is_frame, parts))
+
+
+def _is_frame(value: Any) -> bool:
+    """Whether it is a pandas DataFrame or Series, without importing pandas."""
+    return hasattr(value, "iloc")
 
 
 def _names(source: Any) -> list[str]:
@@ -63,19 +70,29 @@ def _is_ticker(name: str) -> bool:
 
 
 def _model_tables(models: Any) -> list[dict[str, Any]]:
-    """A list, or a dict by name, of kinds, tables of settings and model objects."""
+    """A list, or a dict by name, of kinds, tables of settings, model objects, and signals as frames or files."""
 
     def table(model: Any) -> dict[str, Any]:
+        if _is_frame(model):
+            return {"kind": "file", "name": _signal_name(model), "frame": model}
+        if isinstance(model, Path) or (isinstance(model, str) and model.lower().endswith(_TABLE_ENDINGS)):
+            return {"kind": "file", "name": Path(model).name.partition(".")[0] or "signal", "path": str(model)}
         if isinstance(model, str):
             return {"kind": model}
         if isinstance(model, Mapping):
-            return dict(model) if "kind" in model else {"kind": "python", **model}
+            return {"kind": "file" if {"frame", "path"} & set(model) else "python", **model}
         if hasattr(model, "fit") and not isinstance(model, type):
             return {"kind": "python", "name": type(model).__name__, "model": model}
         return {"kind": "python", "name": getattr(model, "__name__", "python"), "factory": model}
 
     if isinstance(models, Mapping) and all(
-        isinstance(models.get(key, {}), Mapping) for key in ("kind", "model", "factory")
+        isinstance(named := models.get(key, {}), Mapping) or _is_frame(named) for key in ("kind", "model", "factory")
     ):
         return [table(model) | {"name": name} for name, model in models.items()]
     return [table(model) for model in (models if isinstance(models, list | tuple) else [models])]
+
+
+def _signal_name(frame: Any) -> str:
+    """A Series' own name, unless it is that of a kind of model."""
+    name = frame.name if frame.ndim == 1 else None
+    return name if isinstance(name, str) and name and name not in (*KINDS, "buy_and_hold") else "signal"

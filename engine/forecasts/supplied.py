@@ -1,101 +1,168 @@
-"""Forecasts made elsewhere, read with the same reader as prices."""
+"""Signals and forecasts that were made elsewhere take their place on a panel's bars."""
 
-from dataclasses import replace
-from pathlib import Path
+import re
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from outsample.engine.base.arrays import Array
 from outsample.engine.base.errors import InputError
-from outsample.engine.forecasts.table import Forecast, ForecastTable
-from outsample.engine.prices.history import History
-from outsample.engine.settings.base import Reading
-from outsample.engine.tables.bar_times import bar_times, label
-from outsample.engine.tables.columns import simplified
-from outsample.engine.tables.numbers import number_reader
-from outsample.engine.tables.rows import dated_rows, find_date_columns, rows_by_label
-from outsample.engine.tables.sources import read_table
-from outsample.engine.tables.table import Table
+from outsample.engine.forecasts.signal_files import KEYS_GO, Dated, Signal
+from outsample.engine.forecasts.signal_times import NEVER, Schedule, first_positions, schedule_of
+from outsample.engine.forecasts.table import Forecasts, ForecastTable
+from outsample.engine.panel.panel import Panel
+from outsample.engine.tables.bar_times import label
+
+Hold = int | Literal["auto", "until_next"]
 
 _MOST_STRAY_ORIGINS = 0.02
+_LARGEST_USUAL_RETURN = 10
+_LEAST_SHARE_A_SIDE = 0.05
 
 
-def read_forecasts(
-    path: Path, model: str | None, reading: Reading, like: ForecastTable, traded_horizon: int
-) -> dict[str, Forecast]:
-    """The file's forecasts at the origins of `like`, with NaN where it has none."""
-    table = replace(read_table(path, reading), keys_go="in its [[models]] table")
-    at = {simplified(name): column for column, name in reversed(list(enumerate(table.names)))}
-    value = next((name for name in ("forecastreturn", "forecastprice") if name in at), None)
-    if value is None or "origin" not in at:
-        # A column called Date could be the day of the forecast or the day that it is for: a one-bar leak.
+@dataclass(frozen=True)
+class SuppliedForecasts(Forecasts):
+    notes: tuple[str, ...] = ()  # how they were read; each follows the model's name
+
+
+@dataclass(frozen=True)
+class Usage:
+    """How a signal is to be used."""
+
+    horizon: int  # the one that is traded
+    fills_at_origin: bool
+    neutral: float | Literal["auto", "none"] = "auto"
+    best: Literal["high", "low"] = "high"
+    hold: Hold = "auto"
+
+
+def supplied_forecasts(signal: Signal, usage: Usage, like: ForecastTable) -> SuppliedForecasts:
+    """The signal's value at each bar of `like.panel`: the latest that may be used there, or NaN if none holds."""
+    panel, is_score = like.panel, signal.holds == "score"
+    if not any(signal.by_horizon.values()):
+        raise InputError(f"{signal.source} has no values for the prices' symbols: every cell is empty.")
+    given = usage.horizon if usage.horizon in signal.by_horizon else next(iter(signal.by_horizon))
+    traded = signal.by_horizon[given]
+    counts = np.bincount(np.concatenate([one.at for one in traded.values()]), minlength=len(signal.times))
+    positions, is_own_bar = first_positions(signal.times, counts, signal.are_dates, panel, usage.fills_at_origin)
+    schedule = schedule_of([_latest(one, positions)[0] for one in traded.values()], panel)
+    # A forecast of a return is about the bars after its own origin, so only a schedule can stretch it further.
+    holds = is_score or schedule.pace == "regular" or usage.hold != "auto"
+    if given not in (None, usage.horizon) and (len(signal.by_horizon) > 1 or not (is_score or schedule.pace == "regular")):
+        horizons = ", ".join(str(horizon) for horizon in list(signal.by_horizon)[:8])
         raise InputError(
-            f"{path} needs the columns origin (the bar on whose close the forecast was made) and forecast_return or "
-            f"forecast_price. It has: {', '.join(table.names[:12]) or 'no header'}."
+            f"{signal.source} has no forecasts at horizon {usage.horizon}, only at {horizons}. Check trading.horizon."
         )
-    origin, clock = find_date_columns(table, at["origin"])
-    table, stamps = dated_rows(table, origin, clock, reading)
-    chosen = _rows_of_model(table, at.get("model"), model)
-    table, stamps = table.rows(chosen), stamps[chosen]
-    numbers = number_reader(table, [origin, at.get("target", origin)], reading.decimal)
-    values = numbers(at[value])
-    horizons = numbers(at["horizon"]) if "horizon" in at else np.ones(len(values))
-    if (wrong := ~(horizons >= 1) | (horizons % 1 != 0)).any():
-        raise table.error(int(wrong.argmax()), "the horizon must be a whole number of bars, from 1.")
-    if value == "forecastprice" and (wrong := values <= 0).any():
-        raise table.error(int(wrong.argmax()), "forecast_price must be above zero.")
-    by_symbol = rows_by_label(table, at.get("symbol", at.get("ticker")), "")
-    if len(by_symbol) == 1 and len(like.panel.histories) == 1:
-        by_symbol = dict(zip(like.panel.histories, by_symbol.values(), strict=True))
-    forecasts = {}
-    for symbol, first in like.first_origins.items():
-        if symbol not in by_symbol:
-            raise InputError(f"{path} has no forecasts for {symbol}. It needs a symbol column that names each symbol.")
-        history, rows = like.panel.histories[symbol], by_symbol[symbol]
-        times = bar_times(stamps[rows], reading.timezone, like.panel.intraday)
-        bars = _bars_of(table, rows, times, history)
-        used = (bars >= 0) & (horizons[rows] <= like.horizon) & ~np.isnan(values[rows])
-        returns = values[rows] / history.quoted_close[bars] - 1 if value == "forecastprice" else values[rows]
-        grid = np.full((len(history.times), like.horizon), np.nan)
-        cells = bars[used], horizons[rows][used].astype(int) - 1
-        grid[cells] = returns[used]
-        if (conflict := grid[cells] != returns[used]).any():
-            raise table.error(int(rows[used][conflict.argmax()]), "another row gives this origin a different forecast.")
-        _check_plausible(path, symbol, grid[first:, traded_horizon - 1], like.origins(symbol), traded_horizon)
-        forecasts[symbol] = Forecast(grid[first:])
-    return forecasts
+    if not holds:
+        positions = _without_strays(signal, positions, is_own_bar, counts, panel)
+    hold = usage.hold if holds else 1
+    latest, issued = _on_bars(signal, traded, positions, schedule, hold, panel)
+    latest[~like.is_origin] = np.nan
+    _refuse_if_unusable(signal, latest, like)
+    is_sparse = holds and schedule.pace != "every_bar" and schedule.period > 0
+    notes = (*signal.notes, *_schedule_notes(schedule, usage.hold if holds else None, len(traded)))
+    if is_score:
+        sign = 1 if usage.best == "high" else -1
+        neutral = _neutral(signal, traded) if usage.neutral == "auto" else usage.neutral
+        notes = (_score_note(signal, usage, None if neutral == "none" else neutral), *notes)
+        values = np.broadcast_to(sign * latest[:, None], (len(panel), like.horizon))
+        level = None if neutral == "none" else sign * neutral
+        return SuppliedForecasts(values, "score", neutral=level, issued=issued if is_sparse else None, notes=notes)
+    if (usage.neutral, usage.best) != ("auto", "high"):
+        raise InputError(f"{signal.source} holds {signal.holds}, and the keys neutral and best are only for scores.")
+    values = np.full((len(panel), like.horizon), np.nan)
+    for horizon, by_symbol in signal.by_horizon.items():
+        if horizon is not None and horizon != usage.horizon and horizon <= like.horizon:
+            values[:, horizon - 1] = _on_bars(signal, by_symbol, positions, schedule, hold, panel)[0]
+    values[:, usage.horizon - 1], values[~like.is_origin] = latest, np.nan
+    return SuppliedForecasts(values, issued=issued if is_sparse else None, notes=notes)
 
 
-def _rows_of_model(table: Table, column: int | None, model: str | None) -> Array:
-    if column is None and model is not None:
-        raise InputError(f"{table.source} has no model column to pick {model!r} from.")
-    rows = rows_by_label(table, column, "")
-    if len(rows) > 1 if model is None else model not in rows:
-        raise InputError(f'{table.source} holds the models {", ".join(list(rows)[:20])}. Pick one with model = "...".')
-    return np.isin(np.arange(len(table.cells)), rows[model] if model else next(iter(rows.values())))
+def _latest(dated: Dated, positions: Array) -> tuple[Array, Array]:
+    """A symbol's distinct positions, and the latest value at each."""
+    own = positions[dated.at]
+    kept = (np.diff(own, append=NEVER) != 0) & (own < NEVER)
+    return own[kept], dated.values[kept]
 
 
-def _bars_of(table: Table, rows: Array, times: pd.DatetimeIndex, history: History) -> Array:
-    bars: Array = history.times.get_indexer(times)
-    inside = (times >= history.times[0]) & (times <= history.times[-1])
-    if (stray := inside & (bars < 0)).sum() > _MOST_STRAY_ORIGINS * inside.sum():
-        raise table.error(
-            int(rows[stray.argmax()]),
-            f"origin {label(times[stray.argmax()])} is not a bar of {history.symbol}, nor are {stray.sum() - 1} more. "
-            "An origin is the bar on whose close the forecast was made.",
-        )
-    return bars
-
-
-def _check_plausible(path: Path, symbol: str, returns: Array, origins: pd.DatetimeIndex, horizon: int) -> None:
-    if np.isnan(returns[:-1] if len(returns) > 1 else returns).all():
+def _without_strays(signal: Signal, positions: Array, is_own_bar: Array, counts: Array, panel: Panel) -> Array:
+    inside = (signal.times >= panel.times[0].normalize()) & (signal.times <= panel.times[-1])
+    stray = inside & ~is_own_bar & (counts > 0)
+    if counts[stray].sum() > _MOST_STRAY_ORIGINS * counts[inside].sum():
         raise InputError(
-            f"{path} has no forecasts of {symbol} at horizon {horizon} from {label(origins[0])} to "
-            f"{label(origins[-1])}. Check walk.train and trading.horizon."
+            f"{signal.source}, row {signal.first_rows[stray.argmax()]}: origin {label(signal.times[stray.argmax()])} "
+            f"is not a bar of the prices, nor are {stray.sum() - 1} more. "
+            "An origin is the bar on whose close the forecast was made."
         )
-    if (size := np.nanmedian(np.abs(returns))) > 10:
+    return np.where(is_own_bar, positions, NEVER)
+
+
+def _on_bars(
+    signal: Signal, by_symbol: dict[int, Dated], positions: Array, schedule: Schedule, hold: Hold, panel: Panel
+) -> tuple[Array, Array]:
+    """[R] the value that holds at each bar, and [R] whether it is new there."""
+    values, issued = np.full(len(panel), np.nan), np.zeros(len(panel), bool)
+    for symbol, dated in by_symbol.items():
+        starts, given = _latest(dated, positions)
+        if not len(starts):
+            continue
+        lapses = schedule.lapses(starts) if hold == "auto" else starts + (NEVER if hold == "until_next" else hold)
+        rows = slice(*panel.offsets[symbol : symbol + 2])
+        dates = panel.date[rows]
+        latest = starts.searchsorted(dates, side="right") - 1
+        if signal.holds == "forecast_price":
+            given = given / panel.quoted_close[rows].take(dates.searchsorted(starts), mode="clip") - 1
+            given[starts < dates[0]] = np.nan  # the price that it started from is unknown
+        values[rows] = np.where((latest >= 0) & (dates < lapses[latest]), given[latest], np.nan)
+        issued[rows] = (np.diff(latest, prepend=-1) != 0) & ~np.isnan(values[rows])
+    return values, issued
+
+
+def _refuse_if_unusable(signal: Signal, values: Array, like: ForecastTable) -> None:
+    panel = like.panel
+    usable = ~np.isnan(values) & panel.is_member
+    if len(like.times) > 1:
+        usable &= panel.date < len(panel.times) - 1
+    if not usable.any():
+        whose = f"of {panel.symbols[0]} " if len(panel.symbols) == 1 else ""
         raise InputError(
-            f"{path} forecasts moves of about {size:.0%} a bar for {symbol}. Returns are fractions (0.01 is 1%), and "
-            "prices are in the units quoted at the origin."
+            f"{signal.source} has no forecasts {whose}from {label(like.times[0])} to {label(like.times[-1])}, the dates "
+            f"of the test. Its own run from {label(signal.times[0])} to {label(signal.times[-1])}. "
+            "Check its dates, and walk.train."
         )
+    if signal.holds != "score" and (size := np.median(np.abs(values[usable]))) > _LARGEST_USUAL_RETURN:
+        raise InputError(
+            f"{signal.source} forecasts moves of about {size:.0%} a bar. Returns are fractions (0.01 is 1%), and "
+            "prices are in the units quoted at the origin. For ranks or other units, call the column score."
+        )
+
+
+def _neutral(signal: Signal, by_symbol: dict[int, Dated]) -> float | Literal["none"]:
+    """The value that means neither up nor down, where the signal's units show it."""
+    values = np.concatenate([one.values for one in by_symbol.values()])
+    least, most = values.min(), values.max()
+    if least >= 0 and most <= 100 and re.search("prob", signal.column, re.IGNORECASE):
+        return 0.5 if most <= 1 else 50.0
+    if np.isin(values, (-1, 0, 1)).all():
+        return 0.0 if least < 0 else 0.5
+    level = 0.5 if least >= 0 and most <= 1 else 0.0
+    below, above = (values < level).sum(), (values > level).sum()
+    return level if min(below, above) > _LEAST_SHARE_A_SIDE * (below + above) else "none"
+
+
+def _score_note(signal: Signal, usage: Usage, neutral: float | None) -> str:
+    column = f"its column {signal.column}" if signal.column not in ("", "value") else "its values"
+    level = "no value is known to be neutral" if neutral is None else f"{neutral:g} is neutral"
+    hint = f' If rank 1 is the best, set best = "low" {KEYS_GO}.' if "rank" in signal.column.lower() else ""
+    return f"is judged by {column}: {usage.best} is good, and {level}." + hint * (usage.best == "high")
+
+
+def _schedule_notes(schedule: Schedule, hold: Hold | None, symbols: int) -> list[str]:
+    if hold is None or (schedule.pace == "every_bar" and hold == "auto"):
+        return []
+    pace = {"every_bar": "on every bar", "regular": f"about every {schedule.period} bars"}.get(schedule.pace)
+    limit = f", or for {hold} bars at most" if isinstance(hold, int) else ""
+    if hold == "auto" and symbols > 1 and len(schedule.cross_sections) > 1:
+        limit = ", or until a date on which the others have one and it has none"
+    return [f"gives values {pace or 'on dates of its own'}. Each holds until the symbol's next{limit}."]

@@ -70,5 +70,5 @@ def distinct_rows(table: Table, times: pd.DatetimeIndex, groups: Array | None, v
                 f"{table.source}, rows {one} and {other}: there are two different values for "
                 f"{label(times[first[same.argmin()]])}. Delete the wrong one."
             )
-    kept: Array = order[np.append(True, ~repeats)]
+    kept: Array = np.delete(order, np.flatnonzero(repeats) + 1)
     return kept
