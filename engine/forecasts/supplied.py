@@ -49,7 +49,9 @@ def supplied_forecasts(signal: Signal, usage: Usage, like: ForecastTable) -> Sup
     schedule = schedule_of([_latest(one, positions)[0] for one in traded.values()], panel)
     # A forecast of a return is about the bars after its own origin, so only a schedule can stretch it further.
     holds = is_score or schedule.pace == "regular" or usage.hold != "auto"
-    if given not in (None, usage.horizon) and (len(signal.by_horizon) > 1 or not (is_score or schedule.pace == "regular")):
+    if given not in (None, usage.horizon) and (
+        len(signal.by_horizon) > 1 or not (is_score or schedule.pace == "regular")
+    ):
         horizons = ", ".join(str(horizon) for horizon in list(signal.by_horizon)[:8])
         raise InputError(
             f"{signal.source} has no forecasts at horizon {usage.horizon}, only at {horizons}. Check trading.horizon."
@@ -127,8 +129,8 @@ def _refuse_if_unusable(signal: Signal, values: Array, like: ForecastTable) -> N
     if not usable.any():
         whose = f"of {panel.symbols[0]} " if len(panel.symbols) == 1 else ""
         raise InputError(
-            f"{signal.source} has no forecasts {whose}from {label(like.times[0])} to {label(like.times[-1])}, the dates "
-            f"of the test. Its own run from {label(signal.times[0])} to {label(signal.times[-1])}. "
+            f"{signal.source} has no forecasts {whose}from {label(like.times[0])} to {label(like.times[-1])}, the "
+            f"test's dates. Its own run from {label(signal.times[0])} to {label(signal.times[-1])}. "
             "Check its dates, and walk.train."
         )
     if signal.holds != "score" and (size := np.median(np.abs(values[usable]))) > _LARGEST_USUAL_RETURN:

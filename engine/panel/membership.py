@@ -22,7 +22,7 @@ from outsample.engine.tables.table import Table
 
 _START = re.compile(r"(date)?(start|from|added|begin|in|entry|joined)(date)?|mbrstartdt")
 _END = re.compile(r"(date)?(end|ending|to|thru|until|removed|out|exit|left)(date)?|mbrenddt")
-_STILL_IN = r"present|current|now|today|active|.*(?:9999|2999).*"
+_STILL_IN = r"0|present|current|now|today|active|.*(?:9999|2999).*"
 _ALWAYS, _FOR_GOOD = np.datetime64("1600-01-01", "us"), np.datetime64("2500-01-01", "us")
 
 
@@ -58,7 +58,7 @@ class Spells:
 
 def read_spells(source: Path | pd.DataFrame, reading: Reading) -> Spells:
     """Read a table of symbol, start and end. An empty start means always, and an empty end means still."""
-    table = source_table(source, reading, "The DataFrame of members", "under [data]")
+    table = source_table(source, reading, "The DataFrame of members", "under [data]", _with_empty_starts_marked)
     start, end = (
         next((at for at, name in enumerate(table.names) if pattern.fullmatch(simplified(name))), None)
         for pattern in (_START, _END)
@@ -69,12 +69,9 @@ def read_spells(source: Path | pd.DataFrame, reading: Reading) -> Spells:
             f"{table.source} needs the columns symbol, start (the first day in) and end (the first day out, or empty). "
             f"It has: {', '.join(table.names[:12]) or 'no header'}."
         )
-    has_date = table.text(start).str.contains("[0-9]") | table.text(end).str.contains("[0-9]")
-    always_in = (table.text(symbols) != "") & _is_open(table.text(start)) & _is_open(table.text(end))
-    # What is left are empty rows, repeated headers and footers, which are wordy where a symbol is not.
-    is_mistake = ~has_date & ~always_in & (table.text(symbols) != "") & (table.text(start) != table.names[start])
-    kept = has_date | is_mistake | (always_in & (table.text(symbols).str.count(" ") < 3))
-    table = table.rows(kept.to_numpy())
+    undated = _is_open(table.text(start)) & _is_open(table.text(end))
+    is_blank_or_footer = undated & ~table.text(symbols).str.fullmatch(r"\S+( \S+){0,2}")
+    table = table.rows(~(is_blank_or_footer | (table.text(start) == table.names[start])).to_numpy())
     if table.cells.empty:
         raise InputError(f"{table.source} has no rows.")
     starts, ends = _days(table, start, end, reading)
@@ -84,6 +81,11 @@ def read_spells(source: Path | pd.DataFrame, reading: Reading) -> Spells:
         raise table.error(row, f"the spell ends on {last}, before its start on {first}.")
     codes, names = labels_of(table, symbols)
     return Spells(table.source, names, codes, starts, ends)
+
+
+def _with_empty_starts_marked(text: str) -> str:
+    """A first row with no date at all would pass for a title."""
+    return re.sub(r"(?m)^([^,;\t\n]+([,;\t]))(?=\2)", r"\g<1>0", text)
 
 
 def _is_open(text: pd.Series) -> pd.Series:
@@ -144,7 +146,9 @@ def _coverage_notes(panel: Panel, spells: Spells, members: Array, known: slice) 
         notes.append(f"Never members on these dates, so never trained on or traded: {some(never)}.")
     if members[-1] == 0:
         last = panel.label(panel.times[np.flatnonzero(members)[-1]])
-        notes.append(f"{name} has no members after {last}, so nothing is held from then. Leave `end` empty if still in.")
+        notes.append(
+            f"{name} has no members after {last}, so nothing is held from then. Leave `end` empty if still in."
+        )
     found = [Note("", "membership", text) for text in notes]
     if len(spells.names) > 1 and (spells.end == _FOR_GOOD).all():
         found.append(Note("", "survivorship", f"No member in {name} ever leaves. {_SURVIVORS}"))

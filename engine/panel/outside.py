@@ -38,7 +38,7 @@ def read_outside(settings: DataSettings, panel: Panel) -> OutsideData:
 
 
 def with_outside_data(panel: Panel, settings: DataSettings, outside: OutsideData | None = None) -> Panel:
-    """The panel with `member`, `members_from` and `series`, and their notes. `outside` replaces the scenario's files."""
+    """The panel with `member`, `members_from` and `series`, and their notes. `outside` stands in for the files."""
     outside = outside or read_outside(settings, panel)
     if outside.series:
         panel = with_series(panel, outside.series)

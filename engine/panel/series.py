@@ -115,16 +115,14 @@ def _refuse_if_slower(one: OutsideSeries, times: pd.DatetimeIndex, are_dates: bo
         raise InputError(
             f"{one.source} needs a lag: {one.name} has {pace}, and the prices have {interval_name(panel.times)} bars. "
             "Such a series is usually dated at the period that it measures and published later, so using it from its "
-            f'date would look ahead. Say how long after its date a value became known, such as lag = "45d", {_KEYS_GO}. '
-            'If its dates are those of publication, write lag = "0d".'
+            'date would look ahead. Say how long after its date a value became known, such as lag = "45d", '
+            f'{_KEYS_GO}. If its dates are those of publication, write lag = "0d".'
         )
 
 
 def _overlaps(one: OutsideSeries, panel: Panel) -> bool:
-    return any(
-        ((one.known[part] <= panel.times[-1]) & (_lapses(one.known[part]) >= panel.times[0])).any()
-        for part in _by_symbol(one).values()
-    )
+    spans = (one.known[part] for part in _by_symbol(one).values())
+    return any(known[0] <= panel.times[-1] and _lapses(known)[-1] >= panel.times[0] for known in spans)
 
 
 def _by_symbol(one: OutsideSeries) -> dict[str, slice]:

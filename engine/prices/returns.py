@@ -135,7 +135,9 @@ def _compounded(parts: list[Quotes]) -> Quotes:
     """Files that name the same symbol are parts of one history."""
     source = " and ".join(dict.fromkeys(part.source for part in parts))
     frame, rows = pd.concat([part.frame for part in parts]), np.concatenate([part.rows for part in parts])
-    kept = distinct_rows(Table(source, [], [], pd.DataFrame(index=rows)), frame.index, None, [frame["close"].to_numpy()])
+    kept = distinct_rows(
+        Table(source, [], [], pd.DataFrame(index=rows)), frame.index, None, [frame["close"].to_numpy()]
+    )
     frame, rows = frame.iloc[kept], rows[kept]
     if (impossible := (frame["close"] < -1).to_numpy()).any():
         at = impossible.argmax()

@@ -49,17 +49,21 @@ class SeriesRows:
     @property
     def instants(self) -> pd.DatetimeIndex:
         """The times, in UTC where the table gives their offsets, so that no hour comes twice."""
-        return pd.DatetimeIndex(self.stamps.clock if self.stamps.offset is None else self.stamps.clock - self.stamps.offset)
+        return pd.DatetimeIndex(
+            self.stamps.clock if self.stamps.offset is None else self.stamps.clock - self.stamps.offset
+        )
 
 
 def as_source(given: Source | str) -> Source:
     return Path(given) if isinstance(given, str) else given
 
 
-def source_table(source: Source, reading: Reading, frame_name: str, keys_go: str) -> Table:
+def source_table(
+    source: Source, reading: Reading, frame_name: str, keys_go: str, tidy: Callable[[str], str] | None = None
+) -> Table:
     """The cells of a file, DataFrame or Series. Messages call a frame `frame_name`, and say that keys go `keys_go`."""
     if isinstance(source, Path):
-        table = read_table(source, reading)
+        table = read_table(source, reading, tidy or _first_table)
     else:
         table = frame_table(_with_named_axes(source), frame_name)
     if table.cells.empty:
@@ -129,7 +133,8 @@ def symbol_column(table: Table, reading: Reading, taken: list[int], may_be_wide:
         (
             at
             for at in named
-            if columns.simplified(names[at]) in ("symbol", "ticker", "permno") or not (may_be_wide and _holds_numbers(table, at))
+            if columns.simplified(names[at]) in ("symbol", "ticker", "permno")
+            or not (may_be_wide and _holds_numbers(table, at))
         ),
         None,
     )
@@ -152,9 +157,7 @@ def _with_names(table: Table) -> Table:
         return table
     numeric = [at for at in table.cells if _holds_numbers(table, at) and not _holds_dates(table, at)]
     names = {at: stem(Path(table.source)) + (f"_{at + 1}" if len(numeric) > 1 else "") for at in numeric}
-    return replace(
-        table, names=[names.get(at, "date" if _holds_dates(table, at) else "symbol") for at in table.cells]
-    )
+    return replace(table, names=[names.get(at, "date" if _holds_dates(table, at) else "symbol") for at in table.cells])
 
 
 def _holds_dates(table: Table, column: int) -> bool:
@@ -181,7 +184,7 @@ def _holds_numbers(table: Table, column: int) -> bool:
     )
 
 
-def first_table(text: str) -> str:
+def _first_table(text: str) -> str:
     """Text as French's library supplies it, cut to its first table, with a name for the date column.
 
     That library puts prose above, stacks tables under titles, and leaves the dates unnamed, as pandas does too.

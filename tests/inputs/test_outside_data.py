@@ -83,7 +83,9 @@ def test_an_empty_start_means_always(panel):
 
 def test_survivors_get_a_note(panel):
     assert "All 4 symbols survive" in texts(joined(panel), "survivorship")
-    assert "ever leaves" in texts(joined(panel, members=members_file("symbol,start,end\nAAA,2019-01-01,\nCCC,2019-05-01,\n")), "survivorship")
+    assert "ever leaves" in texts(
+        joined(panel, members=members_file("symbol,start,end\nAAA,2019-01-01,\nCCC,2019-05-01,\n")), "survivorship"
+    )
     one_ends = read({"AAA": CLOSES["AAA"].to_frame("close"), "CCC": CLOSES["CCC"].iloc[:400].to_frame("close")})
     assert not texts(joined(one_ends), "survivorship")
 
@@ -107,7 +109,15 @@ def test_bad_membership(panel, text, message):
 
 @pytest.mark.parametrize(
     ("lag", "first_use"),
-    [("45d", "2019-06-17"), ("0d", "2019-05-01"), (0, "2019-05-01"), ("2w", "2019-05-15"), ("3bd", "2019-05-06"), ("2 months", "2019-07-01"), ("9h", "2019-05-02")],
+    [
+        ("45d", "2019-06-17"),
+        ("0d", "2019-05-01"),
+        (0, "2019-05-01"),
+        ("2w", "2019-05-15"),
+        ("3bd", "2019-05-06"),
+        ("2 months", "2019-07-01"),
+        ("9h", "2019-05-02"),
+    ],
 )
 def test_a_value_is_used_from_the_day_it_became_known(panel, lag, first_use):
     CPI.to_csv("cpi.csv")
@@ -125,7 +135,9 @@ def test_a_dated_value_reaches_intraday_bars_on_the_next_day():
     hours = pd.DatetimeIndex([day + pd.Timedelta(hours=hour) for day in DAYS[:10] for hour in range(10, 16)])
     hourly = read(pd.DataFrame({"close": CLOSES["AAA"].to_numpy()[:60]}, hours))
     vix = pd.Series(np.arange(10.0), DAYS[:10], name="vix")
-    np.testing.assert_array_equal(joined(hourly, series={"file": vix, "lag": "0d"}).series["vix"], vix.shift().repeat(6))
+    np.testing.assert_array_equal(
+        joined(hourly, series={"file": vix, "lag": "0d"}).series["vix"], vix.shift().repeat(6)
+    )
     with pytest.raises(outsample.InputError, match="needs a lag"):
         joined(hourly, series={"file": vix})
 
@@ -177,15 +189,23 @@ def test_tampering_changes_only_what_became_known_later(panel, how):
     whole = with_outside_data(panel, settings)
     for after in DAYS[50:400:37]:
         other = with_outside_data(panel, settings, getattr(read_outside(settings, panel), how)(after))
-        for one, two in zip([whole.member, *whole.series.values()], [other.member, *other.series.values()], strict=True):
+        for one, two in zip(
+            [whole.member, *whole.series.values()], [other.member, *other.series.values()], strict=True
+        ):
             np.testing.assert_array_equal(one[after >= DAYS], two[after >= DAYS])
             assert not np.array_equal(one, two, equal_nan=True)
 
 
 def test_the_index_as_published(vendor_data):
-    closes = pd.DataFrame({"AAL": 1.0, "BRK-B": 2.0, "AAPL": 3.0}, pd.bdate_range("1995-01-02", "2016-01-01", freq="BMS"))
+    closes = pd.DataFrame(
+        {"AAL": 1.0, "BRK-B": 2.0, "AAPL": 3.0}, pd.bdate_range("1995-01-02", "2016-01-01", freq="BMS")
+    )
     found = joined(read(closes), members=str(vendor_data / "panels/sp500_membership.csv"))
     member = pd.DataFrame(found.member, found.times, found.symbols)
     assert found.members_from == pd.Timestamp("1996-01-02")
     assert member["AAPL"].all()
-    assert member.loc[["1995-06-01", "2000-06-01", "2015-06-01"], ["AAL", "BRK-B"]].to_numpy().tolist() == [[1, 0], [0, 0], [1, 1]]
+    assert member.loc[["1995-06-01", "2000-06-01", "2015-06-01"], ["AAL", "BRK-B"]].to_numpy().tolist() == [
+        [1, 0],
+        [0, 0],
+        [1, 1],
+    ]

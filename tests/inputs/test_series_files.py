@@ -31,7 +31,9 @@ January-December
 Copyright 2020
 """
 RETURNS = pd.DataFrame(
-    np.random.default_rng(0).normal(0, 0.01, (60, 3)).round(4), pd.bdate_range("2020-01-01", periods=60), ["A", "B", "rf"]
+    np.random.default_rng(0).normal(0, 0.01, (60, 3)).round(4),
+    pd.bdate_range("2020-01-01", periods=60),
+    ["A", "B", "rf"],
 )
 
 

@@ -29,7 +29,9 @@ def panel():
 
 def placed(panel, model, **keys):
     """The table of a study of these signals alone, cut to what they cover."""
-    scenario, _ = scenario_and_frames({}, None, {"models": {"theirs": model} if not isinstance(model, list) else model} | keys)
+    scenario, _ = scenario_and_frames(
+        {}, None, {"models": {"theirs": model} if not isinstance(model, list) else model} | keys
+    )
     empty = ForecastTable(panel, "close", scenario.walk.horizon, dict.fromkeys(panel.symbols, 0), {})
     return cut_to_supplied(scenario, empty.with_forecasts(read_supplied(scenario, empty)))
 
@@ -84,7 +86,9 @@ LAYOUTS = {
     "long file": lambda wide: saved(long(wide, "Signal"), index=False),
     "long file with row numbers": lambda wide: saved(long(wide).rename(lambda row: row + 2000)),
     "wide file": saved,
-    "wide file that starts empty": lambda wide: saved(wide.reindex(pd.date_range(end=wide.index[-1], periods=300, freq="ME"))),
+    "wide file that starts empty": lambda wide: saved(
+        wide.reindex(pd.date_range(end=wide.index[-1], periods=300, freq="ME"))
+    ),
     "file of months": lambda wide: saved(wide.to_period("M")),
     "file of yyyymm": lambda wide: saved(long(wide.set_axis(wide.index.strftime("%Y%m"))), index=False),
     "parquet": lambda wide: saved(wide.stack().to_frame("alpha"), "signals.parquet"),
@@ -103,7 +107,7 @@ def test_a_month_end_signal_holds_from_the_months_last_bar_in_every_layout(panel
 
 def test_a_weekend_month_end_waits_for_monday_if_orders_fill_on_their_origin(panel):
     dates = issued_on(placed(panel, MONTHLY, trading={"fill": "same_close"}))
-    assert dates.tolist() == [DAYS[DAYS >= date][0] for date in MONTH_ENDS]
+    assert dates.tolist() == [DAYS[date <= DAYS][0] for date in MONTH_ENDS]
     assert pd.Timestamp("2019-04-01") in dates
 
 
@@ -117,7 +121,9 @@ def test_a_weekends_news_is_not_placed_on_friday(panel):
 def test_a_moment_within_a_day_counts_from_the_next(panel):
     moments = pd.to_datetime(["2019-02-05 17:03", "2019-02-05 19:10", "2019-06-04 08:00"])
     table = placed(panel, DAILY.iloc[:3].set_axis(moments))
-    assert_same(values_of(table).loc[issued_on(table)], DAILY.iloc[1:3].set_axis(pd.to_datetime(["2019-02-06", "2019-06-05"])))
+    assert_same(
+        values_of(table).loc[issued_on(table)], DAILY.iloc[1:3].set_axis(pd.to_datetime(["2019-02-06", "2019-06-05"]))
+    )
 
 
 @pytest.mark.parametrize(("fill", "first_use"), [("next_open", "2019-01-03 15:00"), ("same_close", "2019-01-04 10:00")])
@@ -134,7 +140,10 @@ def test_intraday_times_are_matched_across_zones_or_refused():
     zoned = hours.tz_localize("America/New_York")
     hourly = read(pd.DataFrame({"close": CLOSES["AAA"].to_numpy()[:240]}, zoned))
     scores = DAILY["AAA"].iloc[:240]
-    for model in (scores.set_axis(zoned.tz_convert("Asia/Tokyo")), {"frame": scores.set_axis(hours), "timezone": "America/New_York"}):
+    for model in (
+        scores.set_axis(zoned.tz_convert("Asia/Tokyo")),
+        {"frame": scores.set_axis(hours), "timezone": "America/New_York"},
+    ):
         np.testing.assert_array_equal(values_of(placed(hourly, model))["asset"], scores)
     with pytest.raises(outsample.InputError, match="time zone is unknown"):
         placed(hourly, scores.set_axis(hours))
@@ -151,7 +160,9 @@ def test_a_daily_signal_holds_over_holes_but_not_for_a_symbol_that_drops_out(pan
 def test_a_symbol_left_out_of_a_cross_section_has_no_value_until_it_returns(panel):
     holed = MONTHLY.set_axis(LAST_BARS)
     holed.iloc[3:6, 0], holed.iloc[10:, 1] = np.nan, np.nan
-    assert_same(values_of(placed(panel, holed)).iloc[:-1], holed.reindex(DAYS, method="ffill").loc["2019-01-31":"2020-11-27"])
+    assert_same(
+        values_of(placed(panel, holed)).iloc[:-1], holed.reindex(DAYS, method="ffill").loc["2019-01-31":"2020-11-27"]
+    )
     kept = values_of(placed(panel, {"frame": holed, "hold": "until_next"}))
     assert_same(kept, holed.reindex(DAYS).ffill().loc["2019-01-31":])
     brief = values_of(placed(panel, {"frame": holed, "hold": 3}))

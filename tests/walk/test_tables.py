@@ -69,7 +69,7 @@ def test_everything_is_scored_on_the_bars_that_a_file_covers():
     ("text", "message"),
     [
         ("date,forecast_return\n2005-12-01,0.01\n", "needs the columns origin"),
-        ("origin,forecast_return\n2005-12-01,0.01\n2005-12-01,0.02\n", "row 2.*different forecast"),
+        ("origin,forecast_return\n2005-12-01,0.01\n2005-12-01,0.02\n", "rows 2 and 3.*two different values"),
         ("origin,forecast_return\n2005-12-03,0.01\n", "row 2.*not a bar"),
         ("origin,forecast_return\n2001-12-03,0.01\n", "no forecasts of asset"),
         ("origin,forecast_return\n2005-12-01,101.5\n", "Returns are fractions"),
