@@ -19,7 +19,7 @@ from outsample.engine.base.files import (
     staged_folder,
     write_atomically,
 )
-from outsample.output.recognition import is_saved_scenario, unlisted_output
+from outsample.output.recognition import is_page, is_saved_scenario, unlisted_output
 from outsample.scenario.keys import with_paths
 from outsample.scenario.scenario import Scenario
 
@@ -117,6 +117,17 @@ def input_paths(scenario: Scenario) -> list[Path]:
 
     with_paths(scenario.given, note)
     return paths
+
+
+def check_page_file(path: Path, title: str) -> None:
+    """Raises `InputError` unless a page can be written there. Only an earlier one with this title is replaced."""
+    refuse_unwritable(path.parent)
+    with explained_write_errors(path):
+        is_free = not os.path.lexists(path) or (path.is_file() and not path.stat().st_size)
+    if not (is_free or is_page(path, title)):
+        raise InputError(
+            f"{path} already exists, and is not a {title.lower()} that Outsample wrote. Name another file."
+        )
 
 
 def is_inside(name: str) -> bool:

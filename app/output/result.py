@@ -16,7 +16,7 @@ from outsample.output import rows
 from outsample.output.networks import write_networks, write_tensorboard
 from outsample.output.ownership import OutputFolder, input_paths
 from outsample.output.tables import ENDINGS, write_table
-from outsample.reports.page import notebook_frame
+from outsample.reports.notebook import result_summary
 from outsample.reports.report import report_page
 from outsample.scenario.scenario import Scenario
 
@@ -126,7 +126,7 @@ class Result:
             write_table([frame], stage / name, list(frame), intraday)
 
     def _repr_html_(self) -> str:
-        return notebook_frame(self.html())
+        return result_summary(self.findings)
 
     def __repr__(self) -> str:
         lines = [f"{name}: {m['verdict']}. {m['reason']}" for name, m in self.summary["models"].items() if m["verdict"]]

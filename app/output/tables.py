@@ -6,8 +6,9 @@ CSV has ISO dates, every digit, and text that a spreadsheet will not run.
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ _THREADS = 4
 _LABEL_TYPES = {
     **dict.fromkeys(("model", "symbol"), pa.dictionary(pa.int32(), pa.string())),
     **dict.fromkeys(("date", "origin"), pa.timestamp("us")),
+    **dict.fromkeys(("horizon", "seed"), pa.int16()),
 }
 
 
@@ -98,33 +100,50 @@ def table_path(stem: Path) -> Path:
     return parquet if (parquet := stem.with_suffix(".parquet")).exists() else stem.with_suffix(".csv")
 
 
-def read_own_table(
-    stem: Path, labels: list[str], numbers: list[str] | None = None, model: str | None = None
-) -> pd.DataFrame:
-    """A table that we wrote, back to the same bits.
-
-    It must have the `labels` and `numbers`; with no `numbers`, all other columns are. `model` keeps one model's rows.
-    """
+def read_own_table(stem: Path, labels: list[str]) -> pd.DataFrame:
+    """A table that we wrote, back to the same bits. It must have the `labels`, and its other columns are numbers."""
     path = table_path(stem)
+    with _explained_damage(path):
+        frame = pa.parquet.read_table(path).to_pandas() if path.suffix == ".parquet" else _read_csv(path)
+        return _checked(frame, labels, [name for name in frame if name not in labels])
+
+
+def model_reader(stem: Path, labels: list[str], numbers: list[str]) -> Callable[[str], pd.DataFrame]:
+    """Reads one model's rows at a time. Any of the `numbers` that the table lacks is NaN."""
+    path = table_path(stem)
+    if path.suffix == ".csv":
+        with _explained_damage(path):
+            whole = _checked(_read_csv(path), ["model", *labels], numbers)
+        return lambda model: whole[whole["model"] == model]
+
+    def read(model: str) -> pd.DataFrame:
+        with _explained_damage(path):
+            columns = [name for name in pa.parquet.read_schema(path).names if name in (*labels, *numbers)]
+            rows = pa.parquet.read_table(path, columns=columns, filters=[("model", "=", model)])
+            return _checked(rows.to_pandas(), labels, numbers)
+
+    return read
+
+
+def damaged_table(stem: Path, fault: str) -> InputError:
+    return InputError(f"{table_path(stem)} is damaged: {fault}. Restore it.")
+
+
+def _checked(frame: pd.DataFrame, labels: list[str], numbers: list[str]) -> pd.DataFrame:
+    for name in labels:
+        if name not in frame or frame[name].isna().any():
+            raise ValueError(f"the column {name} is missing or has empty cells")
+    return frame.reindex(columns=[*labels, *numbers]).astype(dict.fromkeys(numbers, float))
+
+
+@contextmanager
+def _explained_damage(path: Path) -> Iterator[None]:
     try:
-        if path.suffix == ".parquet":
-            wanted = None if numbers is None else [*labels, *numbers]
-            rows = None if model is None else [("model", "=", model)]
-            frame = pa.parquet.read_table(path, columns=wanted, filters=rows).to_pandas()
-        else:
-            frame = _read_csv(path)
-            frame = frame if model is None else frame[frame["model"] == model]
-        numbers = [name for name in frame if name not in labels] if numbers is None else numbers
-        frame = frame[[*labels, *numbers]].astype(dict.fromkeys(numbers, float))
-        if frame[labels].isna().any(axis=None):
-            raise ValueError("a row has lost its date or name")
-    except KeyError as error:
-        raise InputError(f"{path} is damaged: a column is missing ({error.args[0]}). Restore it.") from error
+        yield
     except FileNotFoundError as error:
         raise InputError(f"{path} is missing. Restore it.") from error
     except (OSError, ValueError, TypeError, pa.ArrowException) as error:
-        raise InputError(f"{path} is damaged: {str(error)[:200].rstrip('.')}. Restore it.") from error
-    return frame
+        raise damaged_table(path, str(error)[:200].rstrip(".")) from error
 
 
 def _read_csv(path: Path) -> pd.DataFrame:

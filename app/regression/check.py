@@ -1,6 +1,6 @@
-"""Replays saved scenarios and says what moved."""
+"""Replays saved scenarios, and says what moved and whether that is for the worse."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,131 +8,149 @@ from typing import Any
 import pandas as pd
 
 from outsample.api.running import Progress
-from outsample.engine.base.files import staged_folder
-from outsample.engine.forecasts.table import ForecastTable
-from outsample.engine.panel.panel import Panel
+from outsample.engine.base.files import files_below, staged_folder
+from outsample.engine.prices.load import _paths as price_files
 from outsample.engine.prices.load import load_quotes
 from outsample.engine.results import comparison as diff
 from outsample.engine.results.findings import Findings
 from outsample.engine.walk.schedule import Resources
+from outsample.output.ownership import input_paths, refuse_strangers, refuse_unwritable, remove_files
+from outsample.regression import corrections, differences
 from outsample.regression import saved as layout
-from outsample.regression.bands import distance, measure_bands
-from outsample.regression.folders import equity_differences
+from outsample.regression.noise import Noise, scored_returns
 from outsample.regression.saved import Saved
 from outsample.regression.settings import changed_settings
+from outsample.regression.worse import Grids, Record, SeedNoise, as_grid, harms, model_pairs
 from outsample.scenario.sources import shipped
 from outsample.study import stages as study
 
 _FLOOR_PARTS = {"r2_oos": "forecast", "hit_rate": "forecast"}
 
 
-def check(*folders: str | Path, update: bool = False, jobs: int | None = None) -> list[diff.Comparison]:
-    """Replay the saved scenarios in or below `folders`, or the shipped ones. `update` accepts what has changed."""
-    return [check_folder(folder, update, jobs) for folder in folders_to_check(folders)]
+def check(
+    *folders: str | Path, worse: bool = False, update: bool = False, jobs: int | None = None
+) -> list[diff.Comparison]:
+    """Replay saved scenarios, and compare each with what was saved.
+
+    Args:
+        folders: saved scenarios, or folders with some below them. With none, the shipped ones.
+        worse: ask "is it worse?" in place of "did it change?". A change then passes unless a paired test finds harm.
+        update: save the new results. With `worse`, only if they pass.
+        jobs: worker processes; one a core by default.
+
+    Returns:
+        A `Comparison` for each, with `passed`, `outcome`, `differences` and the paired tests in `pairs`.
+
+    Raises:
+        InputError: if any part of a saved scenario is missing or damaged.
+
+    Example:
+        assert all(one.passed for one in outsample.check("tests/study", worse=True))
+    """
+    return [check_folder(folder, update, jobs, worse=worse) for folder in folders_to_check(folders)]
 
 
-def folders_to_check(folders: Any) -> list[Path]:
+def folders_to_check(folders: Sequence[str | Path] | None) -> list[Path]:
     return [found for folder in folders or [shipped("saved")] for found in layout.saved_folders(Path(folder))]
 
 
 def check_folder(
-    folder: Path, update: bool = False, jobs: int | None = None, progress: Progress = None
+    folder: Path, update: bool = False, jobs: int | None = None, progress: Progress = None, worse: bool = False
 ) -> diff.Comparison:
     saved = layout.read_saved(folder)
-    scenario, before = saved.scenario, saved.expected["results"]
-    resources = Resources(jobs, cache=False, progress=progress)
-    prices = study.load_panel(scenario, load_quotes(scenario.data))
-    table, walked = study.walk_forward(scenario, study.empty_table(scenario, prices), resources)
-    replayed = study.conclude(scenario, table, walked, saved.earlier_sharpes)
-    after = replayed.summary
-    same_environment = all(_environment(before)[key] == _environment(after)[key] for key in ("versions", "machine"))
+    if update:
+        refuse_unwritable(folder)
+    scenario, resources = saved.scenario, Resources(jobs, cache=False, progress=progress)
+    panel = study.load_panel(scenario, load_quotes(scenario.data))
+    table, walked = study.walk_forward(scenario, study.empty_table(scenario, panel), resources)
+    noise = Noise(scenario, table, study.conclude(scenario, table, walked, saved.earlier_sharpes), resources)
+    comparison = _compared(saved, noise, worse)
+    floors = list(_broken_floors(saved, noise.findings.summary))
+    if update and (comparison.passed or not worse):
+        _update(saved, noise)
+        accepted = [f"Accepted: {change}" for change in (*comparison.differences, *comparison.allowed)]
+        comparison = replace(comparison, differences=[], allowed=accepted)
+    return replace(comparison, differences=[*comparison.differences, *floors])
+
+
+def _compared(saved: Saved, noise: Noise, worse: bool) -> diff.Comparison:
+    before, replayed = saved.summary, noise.findings
+    after, forecasts = replayed.summary, differences.SavedForecasts(saved, noise.table)
+    inputs = list(differences.input_differences(saved, noise.table.panel))
+    if saved.format == 1 and not inputs:
+        forecasts.refuse_lost_rows()
+    same_environment = all(before[key] == after[key] for key in ("versions", "machine"))
     bands = {} if same_environment else saved.expected["bands"]
-    forecast_differences, tests = _forecast_differences(saved, table, bands, replayed)
+    moved, tests = differences.forecast_differences(forecasts, bands, replayed)
     # Trading and statistics start from the saved forecasts, so that they are held tightly on any machine.
-    from_saved = layout.with_forecasts(table, saved.forecasts)
-    downstream = study.conclude(scenario, from_saved, walked, saved.earlier_sharpes) if from_saved else replayed
-    differences = [
-        *_price_differences(saved, prices),
-        *changed_settings(before, after),
-        *forecast_differences,
-        *_downstream_differences(saved, downstream),
+    downstream = replayed
+    if from_saved := forecasts.as_table():
+        downstream = study.conclude(saved.scenario, from_saved, replayed.walked, saved.earlier_sharpes)
+    redefined = corrections.redefined_figures(before, after)
+    settings = changed_settings(before, after, saved.scenario)
+    found = [
+        *inputs,
+        *differences.setting_differences(saved, after, settings.by_the_user),
+        *moved,
+        *differences.downstream_differences(saved, downstream, redefined),
     ]
-    shown = replayed if forecast_differences else downstream
-    comparison = diff.Comparison(
-        title=folder.name,
-        differences=[*differences, *_broken_floors(saved, after)],
-        context=diff.changed_context(before, after),
-        figures=diff.changed_figures(before, shown.summary),
+    shown = replayed if moved else downstream
+    records = _saved_record(saved), _replayed_record(shown)
+
+    def seed_noise(old: str, new: str) -> SeedNoise:
+        if saved.format > 1:
+            return dict(saved.expected["seed_noise"].get(old, {}))
+        return (noise.over_seeds if worse else noise.within_ensembles).get(new, {})  # format 1 did not measure it
+
+    pairs = model_pairs(*records, seed_noise)
+    failing = [one for one in found if one.stage == "inputs" or not worse]
+    return diff.Comparison(
+        title=saved.folder.absolute().name,
+        differences=[*(one.text for one in failing), *(harms(*records, pairs) if worse else ())],
+        allowed=[one.text for one in found if one not in failing],
+        context=[
+            *corrections.explanations(before, replayed, found),
+            *settings.by_a_release,
+            *diff.changed_context(before, after),
+        ],
+        figures=diff.changed_figures(before, shown.summary, redefined),
         equity=(saved.equity, shown.equity),
         summaries=(before, shown.summary),
-        tests=tests,
-        pairs=[diff.ModelPair(*names) for names in diff.paired_names(before, after)],
+        tests=[] if worse else tests,
+        pairs=pairs,
     )
-    if not update:
-        return comparison
+
+
+def _saved_record(saved: Saved) -> Record:
+    def grids(model: str, horizon: int) -> Grids:
+        rows = saved.forecasts.loc[saved.forecasts["horizon"] == horizon, ["origin", "symbol", model]]
+        return Grids(as_grid(rows, rows[model]), model not in saved.expected.get("scores", ()))
+
+    return Record(saved.summary, saved.equity, grids)
+
+
+def _replayed_record(findings: Findings) -> Record:
+    def grids(model: str, horizon: int) -> Grids:
+        table, one = findings.table, findings.table.forecasts[model]
+        forecasts, actual = (
+            pd.DataFrame(grid, table.times, table.symbols, copy=False)
+            for grid in (table.wide(one.at(horizon)), scored_returns(table, horizon))
+        )
+        return Grids(forecasts, one.kind == "return", actual)
+
+    return Record(findings.summary, findings.equity, grids)
+
+
+def _update(saved: Saved, noise: Noise) -> None:
+    folder, scenario = saved.folder, saved.scenario
+    read = [folder / layout.SCENARIO, *price_files(scenario.data.files), *input_paths(scenario)]
+    inside = [path for path in read if path.is_file() and path.resolve().is_relative_to(folder.resolve())]
+    inputs = {path.resolve().relative_to(folder.resolve()).as_posix(): path for path in inside if path.suffix != ".py"}
+    own = layout.own_files(folder) & {layout.EXPECTED, *layout.TABLES}
     with staged_folder(folder) as stage:
-        bands = measure_bands(scenario, table, walked.network_names, resources)
-        layout.write_results(stage, replayed, table, saved.earlier_sharpes, bands)
-    accepted = [f"Accepted: {difference}" for difference in differences]
-    return replace(comparison, differences=list(_broken_floors(saved, after)), context=[*accepted, *comparison.context])
-
-
-def _environment(summary: dict[str, Any]) -> dict[str, Any]:
-    """Our own release is under test, so it does not loosen the check."""
-    return summary | {"versions": summary["versions"] | {"outsample": None}}
-
-
-def _price_differences(saved: Saved, prices: Panel) -> Iterator[str]:
-    marks = saved.expected["bar_marks"]
-    for symbol in sorted(set(marks) ^ set(prices.histories)):
-        yield f"Prices changed: {symbol} was {'removed' if symbol in marks else 'added'}."
-    for symbol, history in prices.histories.items():
-        if symbol in marks and (now := layout.bar_marks(history)) != marks[symbol]:
-            pairs = enumerate(zip(now, marks[symbol], strict=False))
-            bar = next((at for at, (new, old) in pairs if new != old), min(len(now), len(marks[symbol]))) // 4
-            time = history.times[min(bar, len(history.times) - 1)]
-            yield f"Prices changed: {symbol} first differs on {prices.label(time)}."
-
-
-def _forecast_differences(
-    saved: Saved, table: ForecastTable, bands: dict[str, float], replayed: Findings
-) -> tuple[list[str], list[str]]:
-    forecasts, differences, tight, tests = layout.wide_forecasts(table), [], [], []
-    for name in [name for name in table.models if name in saved.forecasts]:
-        before, after = saved.forecasts[name], forecasts[name]
-        first = diff.first_moved(before, after)
-        excess = ""
-        if name in bands:
-            moved = distance(before, after)
-            measured = f"moved {moved * 1e4:.3g} bp against a band of {bands[name] * 1e4:.3g} bp"
-            tests.append(f"Band test, since this is not the environment that saved it: {name} {measured}.")
-            first, excess = (None, "") if moved <= bands[name] else (first, f" They {measured}.")
-        else:
-            tight.append(name)
-        if first is not None:
-            origin, symbol, _ = first
-            place = f"on {table.panel.label(origin)} ({symbol}), in step {_step_of(origin, replayed)}"
-            differences.append(f"Stage forecasts: {name}'s first differ {place}.{excess}")
-    return differences, [
-        f"Tight test: {', '.join(tight)}; and all trading and statistics, from the saved forecasts.",
-        *tests,
-    ]
-
-
-def _step_of(origin: pd.Timestamp, findings: Findings) -> int:
-    bar = findings.table.panel.times.searchsorted(origin)
-    return max(sum(step.first_origin <= bar for step in findings.steps), 1)
-
-
-def _downstream_differences(saved: Saved, findings: Findings) -> list[str]:
-    """The first stage after the forecasts that differs."""
-    old, new = saved.expected["positions"], layout.position_digests(findings)
-    equity = equity_differences(saved.equity, findings.equity, lambda time: f", in step {_step_of(time, findings)}")
-    if moved := [name for name in old if name in new and old[name] != new[name]]:
-        return [f"Stage positions: the target weights of {', '.join(moved)} differ.", *equity]
-    if equity or not (figures := diff.changed_figures(saved.expected["results"], findings.summary)):
-        return equity
-    return [f"Stage statistics: {len(figures):,} figures differ, first {figures[0].model}'s {figures[0].figure}."]
+        layout.write_results(stage, scenario, noise.findings, noise.table, saved.earlier_sharpes, noise, inputs)
+        refuse_strangers(folder, written := files_below(stage), own)
+    remove_files(folder, own - set(written))
 
 
 def _broken_floors(saved: Saved, summary: dict[str, Any]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Which settings the user changed between two results. A default that a release added or changed is not one."""
 
-from collections.abc import Iterator
-from typing import Any, get_type_hints
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple, get_type_hints
 
 from pydantic import BaseModel
 
@@ -10,27 +10,64 @@ from outsample.scenario.keys import storable
 from outsample.scenario.scenario import Scenario
 from outsample.strategies.settings.kinds import KINDS
 
+# By release, then by table or kind of model: its defaults, where they may differ from today's.
+_FORMER_DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
+    "0.1.0": {
+        "lstm": {
+            **{"units": [8], "lookback": 16, "target": "scaled_return", "seeds": 3, "loss_on": "every_bar"},
+            **{"epochs": 200, "batch_size": 32, "learning_rate": 0.03, "patience": 20, "weight_decay": 0.5},
+        },
+    },
+}
 
-def changed_settings(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
-    """From two summaries, of any releases and in either order."""
+
+class SettingChanges(NamedTuple):
+    """A sentence each, or none."""
+
+    by_the_user: list[str]
+    by_a_release: list[str]
+
+
+class _Table(NamedTuple):
+    prefix: str
+    name: str  # the table's, or the model's kind
+    before: dict[str, Any]
+    after: dict[str, Any]
+    defaults: dict[str, Any]
+
+
+def changed_settings(before: dict[str, Any], after: dict[str, Any], scenario: Scenario | None = None) -> SettingChanges:
+    """From two summaries of any releases. The `scenario` behind `after`, if at hand, tells which keys the user set."""
     old, new = before["settings"], after["settings"]
-    shared = [name for name in old["models"] if name in new["models"]]
-    changes = [f"model {name} removed" for name in old["models"] if name not in shared]
-    changes += [f"model {name} added" for name in new["models"] if name not in shared]
-    changes += changed_values(*(dict(_with_defaults(side, shared)) for side in (old, new))).values()
-    return [f"Settings changed: {'; '.join(changes)}."] if changes else []
+    users = [f"model {name} removed" for name in old["models"] if name not in new["models"]]
+    users += [f"model {name} added" for name in new["models"] if name not in old["models"]]
+    users += changed_values({"seed": old["seed"]}, {"seed": new["seed"]}).values()
+    release, ours = before["versions"]["outsample"], list[str]()
+    for table in _tables(old, new):
+        former = table.defaults | _FORMER_DEFAULTS.get(release, {}).get(table.name, {})
+        was, now = former | table.before, table.defaults | table.after
+        for key in was | now:
+            is_set = now.get(key) != table.defaults.get(key) if scenario is None else key in _keys_set(scenario, table)
+            is_ours = release != after["versions"]["outsample"] and was.get(key) == former.get(key) and not is_set
+            changes = changed_values(
+                *({f"{table.prefix}.{key}": side[key]} if key in side else {} for side in (was, now))
+            )
+            (ours if is_ours else users).extend(changes.values())
+    return SettingChanges(_sentence("Settings changed", users), _sentence("Defaults changed", ours))
 
 
-def _with_defaults(settings: dict[str, Any], models: list[str]) -> Iterator[tuple[str, Any]]:
-    """Each table, with today's default for any setting that it lacks."""
-    tables = get_type_hints(Scenario)
-    for key, value in settings.items():
-        if key != "models":
-            yield key, _defaults(tables[key]) | value if isinstance(value, dict) and key in tables else value
-    for name in models:
-        model = settings["models"][name]
-        kind = KINDS[model["kind"]]
-        yield f"models.{name}", _defaults(kind) | storable(kind.preset(model["kind"])) | model
+def _sentence(heading: str, changes: list[str]) -> list[str]:
+    return [f"{heading}: {'; '.join(changes)}."] if changes else []
+
+
+def _tables(old: dict[str, Any], new: dict[str, Any]) -> Iterator[_Table]:
+    for name, kind in get_type_hints(Scenario).items():
+        if name in old | new and isinstance(kind, type) and issubclass(kind, BaseModel):
+            yield _Table(name, name, old.get(name, {}), new.get(name, {}), _defaults(kind))
+    for name in [name for name in old["models"] if name in new["models"]]:
+        kind = new["models"][name]["kind"]
+        defaults = _defaults(KINDS[kind]) | storable(KINDS[kind].preset(kind)) if kind in KINDS else {}
+        yield _Table(f"models.{name}", kind, old["models"][name], new["models"][name], defaults)
 
 
 def _defaults(table: type[BaseModel]) -> dict[str, Any]:
@@ -39,3 +76,10 @@ def _defaults(table: type[BaseModel]) -> dict[str, Any]:
         {key: one.get_default(call_default_factory=True) for key, one in fields.items()}
     )
     return defaults
+
+
+def _keys_set(scenario: Scenario, table: _Table) -> Collection[str]:
+    if table.prefix == table.name:
+        return list(scenario.given.get(table.name, ()))
+    models = [model for model in scenario.given.get("models", ()) if model["kind"] == table.name]
+    return [key for model in models for key in (*model, *model.get("grid", ()))]

@@ -8,6 +8,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from outsample.engine.base.arrays import Array
+
 # Far above rounding between processors, and far below anything that a reader would notice.
 RELATIVE, ABSOLUTE = 1e-7, 1e-9
 _WORDING = ("reason",)
@@ -86,11 +88,17 @@ def paired_names(before: dict[str, Any], after: dict[str, Any]) -> list[tuple[st
 
 
 def flattened(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Each plain value inside, under a key such as "trading.drawdowns.0.depth"."""
     if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from flattened(item, f"{path}.{key}" if path else str(key))
+        for key, item in _children(value, path):
+            yield from flattened(item, key)
     else:
         yield path, value
+
+
+def _children(value: dict[str, Any] | list[Any], path: str) -> Iterator[tuple[str, Any]]:
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        yield f"{path}.{key}" if path else str(key), item
 
 
 def _same(before: Any, after: Any) -> bool:
@@ -118,18 +126,41 @@ def changed_context(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
     return lines
 
 
-def changed_figures(before: dict[str, Any], after: dict[str, Any]) -> list[FigureChange]:
-    """Only figures that both results have, so that a later release may add some."""
+def changed_figures(
+    before: dict[str, Any], after: dict[str, Any], left_out: tuple[str, ...] = ()
+) -> list[FigureChange]:
+    """Figures that moved or vanished, but for those whose keys begin with one of `left_out`.
+
+    One that only `after` has is no change, so that a later release may add some.
+    """
     changes = []
     for name in [name for name in before["models"] if name in after["models"]]:
-        old, new = dict(flattened(before["models"][name])), dict(flattened(after["models"][name]))
-        moved = [key for key in old if key in new and key not in _WORDING and not _same(old[key], new[key])]
-        changes += [FigureChange(name, key, old[key], new[key]) for key in moved]
+        old, new = dict(_figures(before["models"][name])), dict(_figures(after["models"][name]))
+        compared = [key for key in old if not key.startswith((*_WORDING, *left_out))]
+        changes += [
+            FigureChange(name, key, old[key], new.get(key)) for key in compared if not _same(old[key], new.get(key))
+        ]
     return changes
+
+
+def _figures(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    """With the size of each list, and of each table by year, symbol or the like, whose keys are data and not names."""
+    if isinstance(value, list) or (isinstance(value, dict) and path.rpartition(".")[2].startswith("by_")):
+        yield f"{path}.count", len(value)
+    if isinstance(value, dict | list):
+        for key, item in _children(value, path):
+            yield from _figures(item, key)
+    else:
+        yield path, value
+
+
+def moved(before: Array | pd.Series, after: Array | pd.Series) -> Array:
+    """Which values differ by more than rounding."""
+    differs: Array = ~np.isclose(before, after, rtol=RELATIVE, atol=ABSOLUTE, equal_nan=True)
+    return differs
 
 
 def first_moved(before: pd.Series, after: pd.Series) -> Any:
     """The earliest label whose value differs or is on one side only, or None."""
     before, after = before.align(after, join="outer")
-    moved = ~np.isclose(before, after, rtol=RELATIVE, atol=ABSOLUTE, equal_nan=True)
-    return before.index[moved].min() if moved.any() else None
+    return before.index[differs].min() if (differs := moved(before, after)).any() else None

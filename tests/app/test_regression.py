@@ -170,7 +170,7 @@ def test_saving_overwrites_none_of_the_users_files(command):
 
 
 def test_a_later_format_is_refused(saved, command):
-    edit("saved/expected.json", '"format": 1', '"format": 2')
+    edit("saved/expected.json", '"format": 2', '"format": 3')
     assert "from a later release" in command("check", "saved")[2]
 
 

@@ -1,0 +1,88 @@
+"""Copies everything that a scenario reads, but for the user's code, into the folder of a saved scenario."""
+
+import filecmp
+import itertools
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from outsample.engine.base.errors import InputError
+from outsample.engine.base.files import file_name
+from outsample.engine.prices.load import Frames, load_quotes
+from outsample.engine.prices.load import _paths as price_files
+from outsample.engine.prices.quotes import Quotes
+from outsample.engine.settings.base import Reading
+from outsample.engine.tables.bar_times import is_intraday
+from outsample.output.tables import MOST_CSV_ROWS, write_csv, write_parquet
+from outsample.regression.saved import INPUTS, PRICES
+from outsample.scenario.keys import with_paths
+from outsample.scenario.scenario import Scenario
+
+# Names that tell the reader, as the source's own did, whether the closes allow for dividends.
+_ACTION_NAMES = {"included": {"splits": "stock splits"}, "excluded": {"dividends": "dividend amount"}}
+
+
+def freeze_inputs(scenario: Scenario, frames: Frames | None, stage: Path) -> dict[str, Any]:
+    """Write the inputs as they came, unrepaired, into the stage. Gives the scenario's keys, pointing at them."""
+    given, data = dict(scenario.given), scenario.data
+    _refuse_objects(given)
+    if frames is None and data.files and not (data.tickers or data.symbols):
+        settled = {"files"}
+        prices: dict[str, Any] = {"files": [_copied(path, stage, PRICES) for path in price_files(data.files)]}
+    else:  # there is no file to copy, or it holds far more than is wanted
+        settled = {*Reading.model_fields, "files", "tickers", "symbols"}
+        prices = {"files": _written(load_quotes(data, frames), stage), "decimal": "."}
+
+    def frozen(name: str) -> str:
+        source = (scenario.folder / Path(name).expanduser()).absolute()
+        if source.suffix == ".py":
+            return str(source)  # code stays live, since it is what is under test
+        return _copied(source, stage, INPUTS)
+
+    given["data"] = {key: value for key, value in given.get("data", {}).items() if key not in settled}
+    keys = with_paths(given, frozen)
+    return keys | {"data": prices | keys["data"]}
+
+
+def _refuse_objects(value: Any) -> None:
+    if isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            _refuse_objects(item)
+    elif not (value is None or isinstance(value, str | int | float | Path) or hasattr(value, "isoformat")):
+        raise InputError(
+            'A saved scenario holds no Python objects. Name models, features and rules as "file.py:function".'
+        )
+
+
+def _copied(source: Path, stage: Path, inside: str) -> str:
+    """The copy keeps its name, which may be a symbol's. A second file of that name gets a folder of its own."""
+    if not source.is_file():
+        raise InputError(f"{source}: no such file. Check the path; in a scenario it is relative to the scenario file.")
+    places = (Path(inside, str(number) if number > 1 else "", source.name) for number in itertools.count(1))
+    copy = next(one for one in places if not (stage / one).exists() or filecmp.cmp(source, stage / one, shallow=False))
+    (stage / copy).parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, stage / copy)
+    return copy.as_posix()
+
+
+def _written(quotes: list[Quotes], stage: Path) -> list[str]:
+    (stage / PRICES).mkdir()
+    is_large, files = sum(len(one.frame) for one in quotes) > MOST_CSV_ROWS, []
+    for one in quotes:
+        frame = one.frame.dropna(axis=1, how="all").rename(columns=_ACTION_NAMES.get(one.dividends or "", {}))
+        if not {"close", "adj_close"} & set(frame):
+            continue
+        if one.dividends == "included" and "dividends" in frame and "stock splits" not in frame:
+            frame["stock splits"] = 0.0
+        intraday = is_intraday(frame.index)
+        frame = frame.tz_localize("UTC") if intraday and one.in_utc else frame
+        frame = frame.rename_axis("date").reset_index(allow_duplicates=True)
+        if file_name(one.symbol) != one.symbol or "." in one.symbol:
+            frame.insert(1, "symbol", one.symbol, allow_duplicates=True)
+        files.append(f"{PRICES}/{file_name(one.symbol)}.{'parquet' if is_large else 'csv'}")
+        if is_large:
+            write_parquet([frame], stage / files[-1])
+        else:
+            write_csv(frame, stage / files[-1], intraday)
+    return files
