@@ -57,8 +57,7 @@ def read_signal(source: Source, model: str | None, reading: Reading, panel: Pane
     if unknown := [role for role in reading.columns if role not in _ROLES]:
         raise InputError(f"{table.source}: columns has {unknown[0]!r}, which is not one of: {', '.join(_ROLES)}.")
     at = {simplified(name): column for column, name in reversed(list(enumerate(table.names)))}
-    is_file = not isinstance(source, pd.DataFrame | pd.Series)
-    if is_file and set(_FORECASTS) & set(at) and "origin" not in at and not reading.columns:
+    if set(_FORECASTS) & set(at) and "origin" not in at and not reading.columns:
         # Beside a forecast, a column called Date could be the day on which it was made or the day that it is for.
         raise InputError(
             f"{table.source} needs the columns origin (the bar on whose close the forecast was made) and "

@@ -71,6 +71,13 @@ def source_table(
     return replace(table, keys_go=keys_go)
 
 
+def frame_as_file(given: pd.DataFrame | pd.Series, path: Path) -> None:
+    """Write a Parquet file that is read as the frame itself would be."""
+    frame = _with_named_axes(given)
+    frame = frame.set_axis([str(name) for name in frame], axis=1)
+    frame.astype({name: "string" for name, kind in frame.dtypes.items() if kind == np.dtype(object)}).to_parquet(path)
+
+
 def _with_named_axes(given: pd.DataFrame | pd.Series) -> pd.DataFrame:
     """Dates down the rows, one level of columns, and a name for each level of the index that says what it holds."""
     frame = given.to_frame(str(given.name or "value")) if isinstance(given, pd.Series) else given

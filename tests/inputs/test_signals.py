@@ -9,6 +9,7 @@ from support import read
 
 import outsample
 from outsample.engine.forecasts.table import ForecastTable
+from outsample.engine.tables.series_rows import frame_as_file
 from outsample.scenario.sources import scenario_and_frames
 from outsample.study.supplied import cut_to_supplied, read_supplied
 
@@ -103,6 +104,14 @@ def test_a_month_end_signal_holds_from_the_months_last_bar_in_every_layout(panel
     assert_same(values_of(table), expected)
     assert issued_on(table).tolist() == LAST_BARS.tolist()
     assert table.forecasts["theirs"].kind == "score"
+
+
+@pytest.mark.parametrize(
+    "layout", ["dates across", "periods", "by period and symbol", "stamped at the close", "long and shuffled"]
+)
+def test_a_frame_can_be_kept_as_a_file(panel, layout):
+    frame_as_file(LAYOUTS[layout](MONTHLY), Path("kept.parquet"))
+    assert_same(values_of(placed(panel, "kept.parquet")), values_of(placed(panel, MONTHLY)))
 
 
 def test_a_weekend_month_end_waits_for_monday_if_orders_fill_on_their_origin(panel):
