@@ -9,7 +9,7 @@ import pandas as pd
 
 from outsample.engine.base.files import json_text
 from outsample.engine.base.progress import tracked
-from outsample.engine.evidence.evaluate import PASSIVE
+from outsample.engine.evidence.results import PASSIVE, ModelResult
 from outsample.engine.forecasts import frames
 from outsample.engine.results.findings import Findings
 from outsample.output import rows
@@ -36,7 +36,7 @@ class Result:
 
     Example:
         result = outsample.run("AAPL.csv", models=["ridge"])
-        result.summary["models"]["ridge"]["verdict"]
+        result.models["ridge"].verdict
         result.equity.plot()
         result.write("out")
     """
@@ -48,6 +48,11 @@ class Result:
     def summary(self) -> dict[str, Any]:
         """Equal to results.json."""
         return self.findings.summary
+
+    @property
+    def models(self) -> dict[str, ModelResult]:
+        """Each model's verdict, figures and evidence as attributes: candidates, baselines, then buy_and_hold."""
+        return self.findings.evaluation.results
 
     @cached_property
     def forecasts(self) -> pd.DataFrame:
@@ -129,8 +134,8 @@ class Result:
         return result_summary(self.findings)
 
     def __repr__(self) -> str:
-        lines = [f"{name}: {m['verdict']}. {m['reason']}" for name, m in self.summary["models"].items() if m["verdict"]]
-        return "\n".join([f"<Result of {self.summary['name']}>", *lines])
+        lines = [f"{name}: {model.verdict}. {model.reason}" for name, model in self.models.items() if model.verdict]
+        return "\n".join([f"<Result of {self.findings.provenance.name}>", *lines])
 
 
 def check_output_folder(folder: Path, scenario: Scenario) -> None:

@@ -83,8 +83,8 @@ def _compared(saved: Saved, noise: Noise, worse: bool) -> diff.Comparison:
     bands = {} if same_environment else saved.expected["bands"]
     moved, tests = differences.forecast_differences(forecasts, bands, replayed)
     # Trading and statistics start from the saved forecasts, so that they are held tightly on any machine.
-    downstream = replayed
-    if from_saved := forecasts.as_table():
+    downstream, goes_on = replayed, not (worse and moved)
+    if goes_on and (from_saved := forecasts.as_table()):
         downstream = study.conclude(saved.scenario, from_saved, replayed.walked, saved.earlier_sharpes)
     redefined = corrections.redefined_figures(before, after)
     settings = changed_settings(before, after, saved.scenario)
@@ -92,7 +92,7 @@ def _compared(saved: Saved, noise: Noise, worse: bool) -> diff.Comparison:
         *inputs,
         *differences.setting_differences(saved, after, settings.by_the_user),
         *moved,
-        *differences.downstream_differences(saved, downstream, redefined),
+        *(differences.downstream_differences(saved, downstream, redefined) if goes_on else ()),
     ]
     shown = replayed if moved else downstream
     records = _saved_record(saved), _replayed_record(shown)

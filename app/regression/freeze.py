@@ -4,8 +4,12 @@ import filecmp
 import itertools
 import shutil
 from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from outsample.engine.base.errors import InputError
 from outsample.engine.base.files import file_name
@@ -14,6 +18,7 @@ from outsample.engine.prices.load import _paths as price_files
 from outsample.engine.prices.quotes import Quotes
 from outsample.engine.settings.base import Reading
 from outsample.engine.tables.bar_times import is_intraday
+from outsample.engine.tables.series_rows import frame_as_file
 from outsample.output.tables import MOST_CSV_ROWS, write_csv, write_parquet
 from outsample.regression.saved import INPUTS, PRICES
 from outsample.scenario.keys import with_paths
@@ -26,7 +31,6 @@ _ACTION_NAMES = {"included": {"splits": "stock splits"}, "excluded": {"dividends
 def freeze_inputs(scenario: Scenario, frames: Frames | None, stage: Path) -> dict[str, Any]:
     """Write the inputs as they came, unrepaired, into the stage. Gives the scenario's keys, pointing at them."""
     given, data = dict(scenario.given), scenario.data
-    _refuse_objects(given)
     if frames is None and data.files and not (data.tickers or data.symbols):
         settled = {"files"}
         prices: dict[str, Any] = {"files": [_copied(path, stage, PRICES) for path in price_files(data.files)]}
@@ -38,21 +42,31 @@ def freeze_inputs(scenario: Scenario, frames: Frames | None, stage: Path) -> dic
         source = (scenario.folder / Path(name).expanduser()).absolute()
         if source.suffix == ".py":
             return str(source)  # code stays live, since it is what is under test
-        return _copied(source, stage, INPUTS)
+        return _copied(source, stage, INPUTS) if source.is_file() else name  # a benchmark may be a symbol
 
     given["data"] = {key: value for key, value in given.get("data", {}).items() if key not in settled}
-    keys = with_paths(given, frozen)
+    keys: dict[str, Any] = _with_frames_as_files(with_paths(given, frozen), stage)
     return keys | {"data": prices | keys["data"]}
 
 
-def _refuse_objects(value: Any) -> None:
-    if isinstance(value, Mapping | list | tuple):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            _refuse_objects(item)
-    elif not (value is None or isinstance(value, str | int | float | Path) or hasattr(value, "isoformat")):
-        raise InputError(
-            'A saved scenario holds no Python objects. Name models, features and rules as "file.py:function".'
-        )
+def _with_frames_as_files(value: Any, stage: Path, key: str = "") -> Any:
+    """Signals, members and outside series may be given as DataFrames. No other object can be saved."""
+    if isinstance(value, Mapping):
+        saved = {inner: _with_frames_as_files(item, stage, inner) for inner, item in value.items() if item is not None}
+        return {"path" if inner == "frame" else inner: item for inner, item in saved.items()}
+    if isinstance(value, list | tuple):
+        return [_with_frames_as_files(item, stage, key) for item in value]
+    if isinstance(value, pd.DataFrame | pd.Series):
+        names = (f"{INPUTS}/{key}-{number}.parquet" for number in itertools.count(1))
+        name = next(name for name in names if not (stage / name).exists())
+        (stage / INPUTS).mkdir(exist_ok=True)
+        frame_as_file(value, stage / name)
+        return name
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, str | int | float | date):
+        return value
+    raise InputError('A saved scenario holds no Python objects. Name models, features and rules as "file.py:function".')
 
 
 def _copied(source: Path, stage: Path, inside: str) -> str:

@@ -62,7 +62,7 @@ def save(
         saved.write_results(stage, frozen, findings, table, earlier, Noise(frozen, table, findings, resources), inputs)
         written = files_below(stage)
     remove_files(folder, own - set(written))
-    return Result(findings, Scenario.of(given, folder))
+    return Result(findings, study.settled(Scenario.of(given, folder), table))
 
 
 def _refuse_to_lose_inputs(scenario: Scenario, folder: Path, own: set[str]) -> None:

@@ -14,8 +14,16 @@ from outsample.strategies.settings.kinds import KINDS
 _FORMER_DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
     "0.1.0": {
         "lstm": {
-            **{"units": [8], "lookback": 16, "target": "scaled_return", "seeds": 3, "loss_on": "every_bar"},
-            **{"epochs": 200, "batch_size": 32, "learning_rate": 0.03, "patience": 20, "weight_decay": 0.5},
+            "units": [8],
+            "lookback": 16,
+            "target": "scaled_return",
+            "seeds": 3,
+            "loss_on": "every_bar",
+            "epochs": 200,
+            "batch_size": 32,
+            "learning_rate": 0.03,
+            "patience": 20,
+            "weight_decay": 0.5,
         },
     },
 }

@@ -15,6 +15,7 @@ from scipy import special
 
 from outsample.engine.base.arrays import Array
 from outsample.engine.evidence.inference import LEVEL, mean_error, newey_west_lags
+from outsample.engine.forecasts.ranks import quotient, ranked, row_products
 from outsample.engine.results.comparison import Measure, PairedTest
 
 POWER = 0.9
@@ -77,8 +78,9 @@ def differences(before: Version, after: Version, actual: Array, horizon: int, ba
     for measure in [measure for measure in old if measure in new]:
         terms, overlap = new[measure].terms - old[measure].terms, 1 if measure == "sharpe" else horizon
         if len(terms) > 2 * overlap:
-            error = mean_error(terms, newey_west_lags(len(terms), overlap))
-            found.append(Difference(measure, old[measure].value, new[measure].value, error, len(terms) / overlap - 1))
+            error = mean_error(terms, newey_west_lags(len(terms)), overlap)
+            degrees = len(terms) / (2 * overlap - 1) - 1
+            found.append(Difference(measure, old[measure].value, new[measure].value, error, degrees))
     return found
 
 
@@ -125,8 +127,10 @@ def _forecast_measures(forecasts: Array, are_returns: bool, actual: Array) -> di
     x, y = _standardized(given), _standardized(outcome)
     correlation = np.mean(x * y)
     measures["correlation"] = estimate(correlation, x * y - correlation * (x**2 + y**2) / 2)
-    if (ranked := counts >= _LEAST_SYMBOLS_TO_RANK).any():
-        by_date = (_unit_ranks(np.where(scored, forecasts, np.nan)[ranked]) * _unit_ranks(actual[ranked])).sum(axis=1)
+    if (wide := counts >= _LEAST_SYMBOLS_TO_RANK).any():
+        # A symbol with no forecast stands in the middle, and so adds nothing.
+        x, y = ranked(np.where(scored, forecasts, np.nan)[wide]).centred, ranked(actual[wide]).centred
+        by_date = np.nan_to_num(quotient(row_products(x, y), np.sqrt(row_products(x, x) * row_products(y, y))))
         measures["rank_ic"] = _Estimate(float(by_date.mean()), by_date)
     return measures
 
@@ -138,15 +142,6 @@ def _standardized(values: Array) -> Array:
     centred = np.nan_to_num(values - np.nanmean(values))
     scaled: Array = centred / centred.std()
     return scaled
-
-
-def _unit_ranks(grid: Array) -> Array:
-    """Each date's ranks, centred and of length one. Ties share a rank, and a gap takes the middle."""
-    ranks = pd.DataFrame(grid, copy=False).rank(axis=1).to_numpy()
-    centred = np.nan_to_num(ranks - ((~np.isnan(ranks)).sum(axis=1, keepdims=True) + 1) / 2, copy=False)
-    length = np.linalg.norm(centred, axis=1, keepdims=True)
-    unit: Array = np.divide(centred, length, out=centred, where=length > 0)
-    return unit
 
 
 def _sharpe(excess: Array, bars_per_year: float) -> _Estimate:
