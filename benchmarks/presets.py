@@ -13,7 +13,8 @@ from measure import heading, row
 from outsample.engine.walk.protocol import Past
 from outsample.strategies.learner import split_for_validation
 from outsample.strategies.networks import trainer
-from outsample.strategies.networks.builder import Architecture, build
+from outsample.strategies.networks.architecture import Architecture
+from outsample.strategies.networks.builder import build_for_training
 from outsample.strategies.networks.runtime import keras
 from outsample.strategies.settings.networks import NetworkSettings
 
@@ -37,12 +38,12 @@ def seconds_an_epoch(train: Callable[[int], object], epochs: int) -> float:
 
 
 def ours(settings: NetworkSettings, past: Past, epochs: int) -> object:
-    return trainer.train(settings.model_copy(update={"epochs": epochs, "patience": epochs + 1}), past, 0, None)
+    return trainer.train(settings.model_copy(update={"epochs": epochs, "patience": epochs + 1}), past, [0])
 
 
 def under_keras(settings: NetworkSettings, past: Past) -> Callable[[int], object]:
     shape = Architecture.of(settings, 1, 1)
-    model = build(shape, "keras", 1 if shape.stateful else None, training=True)
+    model = build_for_training(shape, "keras", 1 if shape.stateful else None)
     model.compile(keras.optimizers.Adam(settings.learning_rate), "mse")
     parts = []
     for ends in split_for_validation(past, settings.validation):

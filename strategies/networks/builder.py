@@ -1,50 +1,48 @@
 """The one network builder. Every preset, for training, forecasting and saving, comes from here."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from outsample.engine.base.arrays import Array
+from outsample.strategies.networks.architecture import Architecture
 from outsample.strategies.networks.layers import dropout_layer, lstm_layer, self_attention_layer
 from outsample.strategies.networks.runtime import keras
-from outsample.strategies.settings.networks import NetworkSettings
 
 _ATTENTION_DROPOUT = 0.2
 # With Keras's 0.99, the running statistics need some 900 batches to settle, and early stopping quits before that.
 _MOMENTUM = 0.9
+# Initial weights are drawn for each fit, so Keras need not draw any.
+_UNDRAWN = {"kernel_initializer": "zeros"}
 
 
-@dataclass(frozen=True)
-class Architecture:
-    """All that decides a network's graph. Models that differ only in how they train share one."""
-
-    units: tuple[int, ...]
-    dropout: tuple[float, ...]
-    dense: tuple[int, ...]
-    attention: bool
-    stateful: bool
-    every_bar: bool
-    lookback: int
-    features: int
-    outputs: int
-
-    @classmethod
-    def of(cls, settings: NetworkSettings, features: int, outputs: int) -> "Architecture":
-        rates = settings.dropout or (0,)
-        dropout = tuple(rates[min(layer, len(rates) - 1)] for layer in range(len(settings.units)))
-        traits = settings.attention, settings.stateful, settings.loss_on == "every_bar"
-        return cls(settings.units, dropout, settings.dense, *traits, settings.lookback, features, outputs)
+def build_for_training(shape: Architecture, kernel: str, batch: int | None) -> Any:
+    """The layers that learn by gradient descent. The trainer adds the linear path, and takes the logistic itself."""
+    inputs = keras.Input(batch_shape=(batch, shape.lookback, shape.features), name="windows")
+    return keras.Model(inputs, _learnt(inputs, shape, kernel, shape.stateful, shape.every_bar)[0])
 
 
-def build(shape: Architecture, kernel: str, batch: int | None, training: bool, with_attention: bool = False) -> Any:
-    """For forecasting, a stateful network takes its successive windows joined into one sequence."""
-    bars = None if shape.stateful and not training else shape.lookback
-    flow = inputs = keras.Input(batch_shape=(batch, bars, shape.features), name="windows")
-    keeps_bars = shape.attention or (shape.every_bar and training)
+def build_for_forecasts(
+    shape: Architecture, kernel: str, batch: int | None, every_bar: bool = False, with_attention: bool = False
+) -> Any:
+    """The whole network. A stateful one takes its successive windows joined into one sequence."""
+    bars = None if shape.carries_state else shape.lookback
+    inputs = keras.Input(batch_shape=(batch, bars, shape.features), name="windows")
+    forecast, attention = _learnt(inputs, shape, kernel, False, every_bar)
+    if shape.linear_lags:
+        linear = keras.layers.Conv1D(shape.outputs, shape.linear_lags, padding="causal", name="linear", **_UNDRAWN)
+        forecast = keras.layers.Add()([forecast, linear(inputs) if every_bar else linear(inputs)[:, -1]])
+    if shape.binary:
+        forecast = keras.layers.Activation("sigmoid")(forecast)
+    return keras.Model(inputs, [forecast, attention] if with_attention else forecast)
+
+
+def _learnt(flow: Any, shape: Architecture, kernel: str, stateful: bool, every_bar: bool) -> tuple[Any, Any]:
+    """The output, and an attention network's weights."""
     for layer, (units, rate) in enumerate(zip(shape.units, shape.dropout, strict=True)):
-        options = {"return_sequences": keeps_bars or layer < len(shape.units) - 1, "name": f"lstm_{layer}"}
-        flow = lstm_layer(units, kernel, stateful=shape.stateful and training, **options)(flow)
+        sequences = shape.attention or every_bar or layer < len(shape.units) - 1
+        options = {"stateful": stateful, "return_sequences": sequences, "recurrent_initializer": "zeros", **_UNDRAWN}
+        flow = lstm_layer(units, kernel, name=f"lstm_{layer}", **options)(flow)
         if rate:
             flow = dropout_layer(rate, kernel)(flow)
     attention = None
@@ -55,9 +53,8 @@ def build(shape: Architecture, kernel: str, batch: int | None, training: bool, w
             dropout_layer(_ATTENTION_DROPOUT, kernel)(flow)
         )
     for layer, units in enumerate(shape.dense):
-        flow = keras.layers.Dense(units, name=f"dense_{layer}")(flow)
-    forecast = keras.layers.Dense(shape.outputs, name="forecast")(flow)
-    return keras.Model(inputs, [forecast, attention] if with_attention else forecast)
+        flow = keras.layers.Dense(units, name=f"dense_{layer}", **_UNDRAWN)(flow)
+    return keras.layers.Dense(shape.outputs, name="forecast", **_UNDRAWN)(flow), attention
 
 
 def initial_value(variable: Any, shape: Architecture, random: np.random.Generator) -> Array:

@@ -1,15 +1,16 @@
-"""One epoch of Adam and its validation as a single TensorFlow call, traced once for all the fits of a worker."""
+"""Adam over many batches, and their validation, as a single TensorFlow call, traced once for all a worker's fits."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from outsample.engine.base.arrays import Array
-from outsample.strategies.networks.builder import Architecture, build
+from outsample.strategies.networks.architecture import Architecture
+from outsample.strategies.networks.batches import Chunk
+from outsample.strategies.networks.builder import build_for_training
 from outsample.strategies.networks.runtime import keras, tf
 
-TRAINING, VALIDATION = 1, 2
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-7  # Keras's defaults
 
 
@@ -21,93 +22,73 @@ class State(NamedTuple):
     others: Any  # batch statistics, dropout seeds and carried states
 
 
-class Rows(NamedTuple):
-    """The past, by bar. Windows are cut from it a batch at a time, so they are never all in memory."""
-
-    features: Any
-    labels: Any
-    roles: Any  # TRAINING, VALIDATION, or 0 for a bar with no label
-    validation_ends: Any
-    validation_count: Any
-
-
 class Epoch:
     def __init__(self, shape: Architecture, kernel: str, batch: int, validates: bool) -> None:
-        self.shape, self.batch, self.validates = shape, batch, validates
-        self.model = build(shape, kernel, batch, training=True)
+        self.shape, self.validates = shape, validates
+        self.model = build_for_training(shape, kernel, batch)
         self.sizes = [int(np.prod(variable.shape)) for variable in self.model.trainable_variables]
         # Keras leaves a stateful layer's states out of the model's variables.
         carried = [state for layer in self.model.layers for state in getattr(layer, "states", None) or ()]
         self.others = [*self.model.non_trainable_variables, *carried]
-        self.jit_compile = kernel == "xla"
-        self.traces: dict[int, Any] = {}
+        self.function = tf.function(self._flat_run, jit_compile=kernel == "xla", autograph=False)
+        self.trace: Any = None
 
-    def __call__(
-        self, state: State, rows: Rows, ends: Array, count: int, rate: float, decay: float
-    ) -> tuple[State, list[float]]:
-        """Train on the windows that end at `ends[:count]`, in that order. Gives training and validation loss."""
-        # Flat tensors into a ready trace: matching nested arguments would take longer than a small network's epoch.
-        numbers = np.array([count, rate, decay], dtype=float)
-        tensors = [*state[:-1], *state.others, *rows, tf.constant(ends), tf.constant(numbers)]
-        if len(ends) not in self.traces:
-            function = tf.function(self._flat_run, jit_compile=self.jit_compile, autograph=False)
-            self.traces[len(ends)] = function.get_concrete_function(*tensors)
-        losses, *flat = self.traces[len(ends)](*tensors)
-        return _state_of(flat), losses.numpy().tolist()
+    def __call__(self, state: State, chunks: Iterable[Chunk], rate: float, decay: float) -> tuple[State, float, float]:
+        """The state after the chunks, with their mean training loss and mean validation loss."""
+        variables = zip(self.others, state.others, strict=True)
+        flat = [*state[:-1], *(tf.zeros_like(now) if one.name == "rnn_state" else now for one, now in variables)]
+        sums = np.zeros((2, 2))
+        for chunk in chunks:
+            # Flat tensors into a ready trace: matching nested arguments takes longer than a small network's epoch.
+            numbers = np.array([chunk.training, chunk.validation, rate, decay], np.float32)
+            tensors = [*flat, *map(tf.constant, (chunk.windows, chunk.labels, chunk.offsets, numbers))]
+            self.trace = self.trace or self.function.get_concrete_function(*tensors)
+            found, *flat = self.trace(*tensors)
+            sums += found.numpy()
+        loss, validation_loss = sums[:, 0] / np.maximum(sums[:, 1], 1)
+        return _state_of(flat), loss, validation_loss if self.validates else loss
 
-    def _flat_run(self, *tensors: Any) -> list[Any]:
-        *flat, ends, numbers = tensors
-        state, rows = _state_of(flat[: -len(Rows._fields)]), Rows(*flat[-len(Rows._fields) :])
-        rate, decay = tf.unstack(tf.cast(numbers[1:], tf.float32))
-        state, losses = self._run(state, rows, ends, tf.cast(numbers[0], tf.int32), rate, decay)
-        return [losses, *state[:-1], *state.others]
-
-    def _loss(self, weights: Any, others: Any, rows: Rows, ends: Any, count: Any, index: Any, role: int) -> Any:
-        """The summed squared error of batch number `index`, and how many labels it has."""
-        places = index * self.batch + tf.range(self.batch)
-        bars = tf.gather(ends, places)[:, None] + tf.range(1 - self.shape.lookback, 1)
+    def _loss(self, weights: Any, others: Any, batch: list[Any], training: bool) -> tuple[Any, Any, list[Any]]:
+        """A batch's summed loss, how many labels it has, and the other variables after it."""
+        windows, labels, offsets = batch
         parts = zip(self.model.trainable_variables, tf.split(weights, self.sizes), strict=True)
         values = [(variable, tf.reshape(part, variable.shape)) for variable, part in parts]
         with keras.StatelessScope([*values, *zip(self.others, others, strict=True)]) as scope:
-            forecast = self.model(tf.gather(rows.features, bars), training=role == TRAINING)
-        others = [scope.get_current_value(variable) for variable in self.others]
-        if not self.shape.every_bar:
-            bars, forecast = bars[:, -1:], forecast[:, None]
-        # The last batch is filled up with windows that do not count.
-        counts = tf.cast((tf.gather(rows.roles, bars) == role) & (places < count)[:, None], tf.float32)
-        errors = tf.reduce_mean(tf.square(forecast - tf.gather(rows.labels, bars)), axis=2)
-        return tf.reduce_sum(errors * counts), tf.reduce_sum(counts), [tf.convert_to_tensor(other) for other in others]
+            output = tf.reshape(self.model(windows, training=training), labels.shape) + offsets
+        others = [tf.convert_to_tensor(scope.get_current_value(variable)) for variable in self.others]
+        unknown = tf.math.is_nan(labels)
+        labels, counts = tf.where(unknown, 0.0, labels), tf.cast(~unknown, tf.float32) / self.shape.outputs
+        errors = tf.nn.softplus(output) - labels * output if self.shape.binary else tf.square(output - labels)
+        return tf.reduce_sum(errors * counts), tf.reduce_sum(counts), others
 
-    def _run(self, state: State, rows: Rows, ends: Any, count: Any, rate: Any, decay: Any) -> tuple[State, Any]:
-        def train(index: Any, state: State, total: Any, labels: Any) -> Any:
+    def _flat_run(self, *tensors: Any) -> list[Any]:
+        *flat, windows, labels, offsets, numbers = tensors
+        training, validation, rate, decay = tf.unstack(numbers)
+
+        def train(batch: list[Any], state: State) -> tuple[Any, Any, State]:
             with tf.GradientTape() as tape:
                 tape.watch(state.weights)
-                error, size, others = self._loss(state.weights, state.others, rows, ends, count, index, TRAINING)
+                error, size, others = self._loss(state.weights, state.others, batch, training=True)
                 loss = error / tf.maximum(size, 1)
-            return (
-                index + 1,
-                _adam(state, tape.gradient(loss, state.weights), rate, decay, others),
-                total + error,
-                labels + size,
-            )
+            return error, size, _adam(state, tape.gradient(loss, state.weights), rate, decay, others)
 
-        def validate(index: Any, others: Any, total: Any, labels: Any) -> Any:
-            error, size, others = self._loss(
-                state.weights, others, rows, rows.validation_ends, rows.validation_count, index, VALIDATION
-            )
-            return index + 1, others, total + error, labels + size
+        def validate(batch: list[Any], others: list[Any]) -> tuple[Any, Any, list[Any]]:
+            return self._loss(state.weights, others, batch, training=False)
 
-        def over_batches(body: Any, carried: Any, count: Any) -> tuple[Any, Any]:
-            _, carried, total, labels = tf.while_loop(
-                lambda index, *_: index * self.batch < count, body, (0, carried, 0.0, 0.0), parallel_iterations=1
-            )
-            return carried, total / tf.maximum(labels, 1)
+        def over_batches(step: Any, carried: Any, first: Any, stop: Any) -> tuple[Any, Any]:
+            def body(index: Any, carried: Any, sums: Any) -> Any:
+                error, size, carried = step([tf.gather(rows, index) for rows in (windows, labels, offsets)], carried)
+                return index + 1, carried, sums + tf.stack([error, size])
 
-        variables = zip(self.others, state.others, strict=True)
-        fresh = [tf.zeros_like(value) if variable.name == "rnn_state" else value for variable, value in variables]
-        state, loss = over_batches(train, state._replace(others=fresh), count)
-        validation_loss = over_batches(validate, state.others, rows.validation_count)[1] if self.validates else loss
-        return state, tf.stack([loss, validation_loss])
+            first, stop = tf.cast(first, tf.int32), tf.cast(stop, tf.int32)
+            start = first, carried, tf.zeros(2)
+            return tf.while_loop(lambda index, *_: index < stop, body, start, parallel_iterations=1)[1:]  # type: ignore[no-any-return]
+
+        state, trained = over_batches(train, _state_of(flat), 0, training)
+        others, validated = state.others, tf.zeros(2)
+        if self.validates:
+            others, validated = over_batches(validate, others, training, training + validation)
+        return [tf.stack([trained, validated]), *state[:-1], *others]
 
 
 def _state_of(flat: list[Any]) -> State:

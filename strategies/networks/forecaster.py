@@ -1,17 +1,14 @@
 """Networks as the walk sees them. TensorFlow loads only when a method is called, which happens in a worker."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from outsample.engine.base.arrays import Array, windows_ending_at
-from outsample.engine.walk.protocol import PREDICTION_BATCH, Fit, Past
+from outsample.engine.base.arrays import Array
+from outsample.engine.walk.protocol import Fit, Past
 from outsample.strategies.learner import Learner
+from outsample.strategies.networks.architecture import Architecture
 from outsample.strategies.settings.networks import NetworkSettings
-
-if TYPE_CHECKING:
-    from outsample.strategies.networks.builder import Architecture
 
 # A stateful network reads this many earlier windows before each forecast, always from a blank state.
 WARM_UP_WINDOWS = 60
@@ -21,21 +18,21 @@ WARM_UP_WINDOWS = 60
 class Network(Learner):
     settings: NetworkSettings
 
-    def _shape(self, fit: Fit) -> "Architecture":
-        from outsample.strategies.networks.builder import Architecture
+    def _shape(self, fit: Fit) -> Architecture:
+        features, outputs = len(fit.state["lstm_0/lstm_cell/kernel"]), len(fit.state["forecast/bias"])
+        return Architecture.of(self.settings, features, outputs, bool(fit.state["binary"]))
 
-        return Architecture.of(
-            self.settings, len(fit.state["lstm_0/lstm_cell/kernel"]), len(fit.state["forecast/bias"])
-        )
+    def fit_seeds(self, past: Past, seeds: list[int], previous: list[Fit] | None) -> list[Fit]:
+        from outsample.strategies.networks import trainer
 
-    def fit(self, past: Past, seed: int, previous: Fit | None) -> Fit:
-        from outsample.strategies.networks import inference, trainer
+        fits = trainer.train(self.settings, past, seeds, previous)
+        return [self._with_attention(fit, past) for fit in fits] if self.settings.attention else fits
 
-        fit = trainer.train(self.settings, past, seed, previous)
-        if not self.settings.attention:
-            return fit
-        latest = np.resize(past.ends[-PREDICTION_BATCH:], PREDICTION_BATCH)
-        windows = windows_ending_at(past.features, latest, self.inputs.lookback)
+    def _with_attention(self, fit: Fit, past: Past) -> Fit:
+        from outsample.strategies.networks import inference
+
+        latest = np.resize(past.ends[-self.inputs.batch :], self.inputs.batch)
+        windows = past.windows(self.inputs.lookback, latest)
         attention = inference.forward(self._shape(fit), fit.state, windows)[1]
         return Fit(fit.state, fit.diagnostics | {"attention": attention.mean(axis=(0, 1))})
 
@@ -43,6 +40,11 @@ class Network(Learner):
         from outsample.strategies.networks import inference
 
         return inference.forward(self._shape(fit), fit.state, windows)[0]
+
+    def predict_along(self, fit: Fit, sequences: Array) -> Array:
+        from outsample.strategies.networks import inference
+
+        return inference.forward(self._shape(fit), fit.state, sequences, every_bar=True)[0]
 
     def export(self, fits: list[Fit]) -> bytes:
         from outsample.strategies.networks import inference

@@ -7,7 +7,7 @@ from outsample.strategies.networks.runtime import tf
 
 def fused_lstm(inputs: Any, weights: Any, hidden: Any, cell: Any, sequences: bool) -> tuple[Any, Any, Any]:
     """See `layers.Kernel`."""
-    no_peephole = tf.zeros([hidden.shape[1]])
+    no_peephole = tf.zeros([weights.shape[1] // 4])
 
     # TensorFlow's registered gradient for the V2 op calls the V1 op, whose gates are in another order.
     @tf.custom_gradient  # type: ignore[untyped-decorator]

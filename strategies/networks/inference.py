@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from outsample.engine.base.arrays import Array
-from outsample.engine.walk.protocol import PREDICTION_BATCH
-from outsample.strategies.networks.builder import Architecture, build
+from outsample.strategies.networks.architecture import Architecture
+from outsample.strategies.networks.builder import build_for_forecasts
 from outsample.strategies.networks.runtime import GPUS, keras, tf
 
 
 @lru_cache(maxsize=16)
-def _traced(shape: Architecture) -> Callable[[dict[str, Array], Array], list[Any]]:
-    model = build(shape, "keras" if GPUS else "fused", PREDICTION_BATCH, training=False, with_attention=shape.attention)
+def _traced(shape: Architecture, every_bar: bool) -> Callable[[dict[str, Array], Array], list[Any]]:
+    model = build_for_forecasts(shape, "keras" if GPUS else "fused", None, every_bar, shape.attention)
 
     def call(weights: dict[str, Any], windows: Any) -> Any:
         trainable, others = (
@@ -29,18 +29,18 @@ def _traced(shape: Architecture) -> Callable[[dict[str, Array], Array], list[Any
     return traced
 
 
-def forward(shape: Architecture, weights: dict[str, Array], windows: Array) -> list[Array]:
+def forward(shape: Architecture, weights: dict[str, Array], windows: Array, every_bar: bool = False) -> list[Array]:
     """The forecasts and, for an attention network, its weights: rows x bars attending x bars attended to."""
     if shape.stateful:
         # Carrying the state from each window into the next is the same as reading them as one sequence.
         starts = np.arange(windows.shape[1] - shape.lookback + 1)
         windows = np.nan_to_num(windows[:, (starts[:, None] + np.arange(shape.lookback)).ravel()])
-    return [output.numpy().astype(float) for output in _traced(shape)(weights, windows.astype(np.float32))]
+    return [output.numpy().astype(float) for output in _traced(shape, every_bar)(weights, windows.astype(np.float32))]
 
 
 @lru_cache(maxsize=4)
 def _plain_ensemble(shape: Architecture, count: int) -> tuple[Any, list[Any]]:
-    members = [build(shape, "keras", None, training=False) for _ in range(count)]
+    members = [build_for_forecasts(shape, "keras", None) for _ in range(count)]
     return averaged(members), members
 
 

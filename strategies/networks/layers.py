@@ -16,13 +16,12 @@ KERNELS: dict[str, Kernel] = {"fused": fused_lstm, "xla": xla_lstm}
 
 class KernelLSTM(keras.layers.LSTM):  # type: ignore[misc]
     def __init__(self, units: int, kernel: str, **options: Any) -> None:
-        # Initial weights are drawn for each fit, so Keras need not draw any.
-        super().__init__(units, kernel_initializer="zeros", recurrent_initializer="zeros", **options)
+        super().__init__(units, **options)
         self.run_kernel = KERNELS[kernel]
 
     def call(self, sequences: Any, initial_state: Any = None, mask: Any = None, training: bool = False) -> Any:
         parts = [self.cell.kernel.value, self.cell.recurrent_kernel.value, self.cell.bias.value[None]]
-        zeros = tf.zeros([sequences.shape[0], self.units])
+        zeros = tf.zeros([keras.ops.shape(sequences)[0], self.units])
         hidden, cell = (state.value for state in self.states) if self.stateful else (zeros, zeros)
         outputs, *last = self.run_kernel(sequences, tf.concat(parts, 0), hidden, cell, self.return_sequences)
         if self.stateful:

@@ -12,6 +12,7 @@ Factor = Annotated[float, Field(gt=0, le=1)]
 Width = Annotated[Count, Field(le=limits.UNITS)]
 Widths = Annotated[tuple[Width, ...], OneOrMore, Field(max_length=limits.LAYERS)]
 
+_MOST_LINEAR_LAGS = 20
 _TUTORIAL = {"target": "price", "scaler": "minmax", "epochs": 100, "validation": 0}
 PRESETS: dict[str, dict[str, Any]] = {
     "lstm": {
@@ -26,6 +27,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "validation": 0.2,
         "patience": 20,
         "weight_decay": 0.5,
+        "linear_lags": 5,
+        "min_gain": 5,
     },
     "attention_lstm": {
         **_TUTORIAL,
@@ -79,6 +82,10 @@ class NetworkSettings(TrainedSettings):
     attention: bool = False
     stateful: bool = False
     loss_on: Literal["last_bar", "every_bar"] = "last_bar"
+    linear_lags: Annotated[int, Field(ge=0, le=_MOST_LINEAR_LAGS)] = 0
+    forecast_piece: Annotated[int, Field(ge=0, le=limits.LOOKBACK)] = 0
+    min_gain: Annotated[float, Field(ge=0)] = 2
+    steps_per_epoch: Count | None = None
     learning_rate: Annotated[float, Field(gt=0)] = 0.001
     plateau_factor: Factor = 1
     plateau_patience: Count = 5
@@ -95,6 +102,8 @@ class NetworkSettings(TrainedSettings):
     def _can_be_built(self) -> Self:
         if (self.attention or self.stateful) and self.loss_on == "every_bar":
             raise ValueError('attention and stateful networks need loss_on = "last_bar"')
+        if self.forecast_piece and self.loss_on != "every_bar":
+            raise ValueError('forecast_piece needs loss_on = "every_bar". Set forecast_piece = 0')
         if self.stateful and (self.attention or self.batch_size != 1):
             raise ValueError("a stateful network reads one window at a time: it needs batch_size = 1 and no attention")
         per_bar = sum(self.units) + self.attention * self.lookback * self.units[-1] // 8

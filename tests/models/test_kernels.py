@@ -5,7 +5,8 @@ import pytest
 
 from outsample.engine.walk.protocol import Fit, Past
 from outsample.strategies.networks import trainer
-from outsample.strategies.networks.builder import Architecture, build, initial_value
+from outsample.strategies.networks.architecture import Architecture
+from outsample.strategies.networks.builder import build_for_training, initial_value
 from outsample.strategies.networks.epoch import compiled_epoch
 from outsample.strategies.networks.layers import HashedDropout, lstm_layer, self_attention_layer
 from outsample.strategies.networks.runtime import keras, tf
@@ -71,7 +72,7 @@ def test_training_matches_keras_fit(kind, kernel):
     batch = 1 if kind == "stateful_lstm" else 32
     settings = NetworkSettings(kind=kind, units=[5, 4], lookback=3, finetune_epochs=4, learning_rate=0.1, kernel=kernel)
     past, shape = past_of(RANDOM.normal(size=20), 3), Architecture.of(settings, 1, 1)
-    stock = build(shape, "keras", 1 if batch == 1 else None, training=True)
+    stock = build_for_training(shape, "keras", 1 if batch == 1 else None)
     start = {variable.path: initial_value(variable, shape, RANDOM) for variable in stock.trainable_weights}
     for variable in stock.trainable_weights:
         variable.assign(start[variable.path])
@@ -82,7 +83,7 @@ def test_training_matches_keras_fit(kind, kernel):
             layer.reset_states()
         history = stock.fit(past.windows(3), past.labels[past.ends], batch, shuffle=False, verbose=0)
         losses += history.history["loss"]
-    fit = trainer.train(settings, past, 0, Fit(start))
+    fit = trainer.train(settings, past, [0], [Fit(start)])[0]
     np.testing.assert_allclose(fit.diagnostics["curves"][:, 0], losses, rtol=1e-4)
     for variable in stock.trainable_weights:
         np.testing.assert_allclose(fit.state[variable.path], variable, atol=2e-4)
@@ -96,19 +97,19 @@ def small(**settings):
 
 def test_early_stopping_restores_the_best_weights():
     past = past_of(np.random.default_rng(1).normal(size=120), 4)
-    fit = trainer.train(small(epochs=200, validation=0.3, patience=6, learning_rate=0.03), past, 0, None)
+    fit = trainer.train(small(epochs=200, validation=0.3, patience=6, learning_rate=0.03), past, [0])[0]
     curves, kept = fit.diagnostics["curves"], int(fit.diagnostics["kept_epoch"])
     assert (kept, len(curves)) == (curves[:, 1].argmin() + 1, kept + 6)
-    stopped_there = trainer.train(small(epochs=kept, validation=0.3, patience=6, learning_rate=0.03), past, 0, None)
+    stopped_there = trainer.train(small(epochs=kept, validation=0.3, patience=6, learning_rate=0.03), past, [0])[0]
     np.testing.assert_equal(fit.state, stopped_there.state)
 
 
 def test_the_rate_decays_and_falls_on_a_plateau():
     past = past_of(np.random.default_rng(1).normal(size=120), 4)
-    decayed = trainer.train(small(epochs=5, decay=0.5, decay_every=2), past, 0, None)
+    decayed = trainer.train(small(epochs=5, decay=0.5, decay_every=2), past, [0])[0]
     assert decayed.diagnostics["curves"][:, 2].tolist() == [1e-3, 1e-3, 5e-4, 5e-4, 2.5e-4]
     settings = small(epochs=200, validation=0.3, patience=5, plateau_factor=0.1, plateau_patience=3, learning_rate=0.03)
-    rates = trainer.train(settings, past, 0, None).diagnostics["curves"][-5:, 2]
+    rates = trainer.train(settings, past, [0])[0].diagnostics["curves"][-5:, 2]
     assert (rates / rates[0]).tolist() == pytest.approx([1, 1, 1, 0.1, 0.1])
 
 
@@ -117,7 +118,10 @@ def test_two_hundred_fits_on_a_growing_past_trace_once_and_hold_no_memory():
 
     series, settings, used = RANDOM.normal(size=400), small(epochs=1, units=9), []
     for bars in range(150, 350):
-        trainer.train(settings, past_of(series[:bars], 4), bars, None)
+        trainer.train(settings, past_of(series[:bars], 4), [bars])
         used.append(psutil.Process().memory_info().rss)
-    assert len(compiled_epoch(Architecture.of(settings, 1, 1), "fused", 32, False).traces) == 1
+    assert (
+        compiled_epoch(Architecture.of(settings, 1, 1), "fused", 32, False).function.experimental_get_tracing_count()
+        == 1
+    )
     assert used[-1] - used[20] < 10e6

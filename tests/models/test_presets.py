@@ -10,7 +10,8 @@ from simulated import random_walk, sine_wave
 from support import TINY_LSTM, assert_same_past, forecasts_of, with_another_future
 
 import outsample
-from outsample.strategies.networks.builder import Architecture, build
+from outsample.strategies.networks.architecture import Architecture
+from outsample.strategies.networks.builder import build_for_forecasts
 from outsample.strategies.settings.networks import NetworkSettings
 
 SINE = sine_wave(0, 420)
@@ -40,9 +41,7 @@ def lstm_weights(inputs, units):
     ],
 )
 def test_presets_have_the_tutorials_sizes(kind, weights):
-    assert (
-        build(Architecture.of(NetworkSettings(kind=kind), 1, 1), "fused", 1, training=False).count_params() == weights
-    )
+    assert build_for_forecasts(Architecture.of(NetworkSettings(kind=kind), 1, 1), "fused", 1).count_params() == weights
 
 
 @pytest.mark.parametrize("kind", REDUCED)
