@@ -35,6 +35,8 @@ class ByDate:
     # The rest are only worked out for signals that are studied in full.
     weighted_spread: Array  # [K] the return of weights in proportion to centred ranks, in median volatilities
     market: Array  # [K] the members' return, weighted by inverse variance, in the same units
+    own_variance: Array  # [K] the part of market² that comes from each member's own move
+    own_covariance: Array  # [K] likewise of market * weighted_spread
     quantile_returns: Array  # [K, Q]
     quantile_turnover: Array  # [K, Q] the share of each quantile that was not in it on the date before
     persistence: Array  # [K] the correlation of the ranks with those on the date before
@@ -63,16 +65,18 @@ def by_date(schedule: Schedule, signals: dict[str, Array], in_full: list[str]) -
                 else ranked(schedule.returns(part, starts, bars))
                 for bars in DECAY_BARS
             ]
-            market, relative = _against_market(outcomes, at_rows(table.panel.volatility, starts))
+            market, relative, in_market = _against_market(outcomes, at_rows(table.panel.volatility, starts))
         for name, values in signals.items():
             signal = ranked(at_rows(values, starts))
             scored = signal.among(outcomes.known)
             figures = {"rank_ic": rank_correlations(scored, outcomes), "members": scored.count}
             if name in in_full:
-                weights = scored.centred
+                weights, side = scored.centred, np.abs(scored.centred).sum(axis=1) / 2
                 figures |= _quantile_figures(scored, outcomes, quantiles) | {
-                    "weighted_spread": quotient(row_products(weights, relative), np.abs(weights).sum(axis=1) / 2),
+                    "weighted_spread": quotient(row_products(weights, relative), side),
                     "market": market,
+                    "own_variance": row_products(in_market, in_market),
+                    "own_covariance": quotient(row_products(weights * relative, in_market), side),
                     "persistence": _persistence(scored),
                     "decay": np.column_stack([rank_correlations(signal, one) for one in later]),
                 }
@@ -87,20 +91,20 @@ def _undefined(schedule: Schedule, quantiles: int) -> ByDate:
     return ByDate(schedule.table.times[schedule.dates], schedule.horizon, schedule.overlap, *arrays)
 
 
-def _against_market(outcomes: Ranks, volatility: Array) -> tuple[Array, Array]:
-    """[k] the market's return, and [k, M] each member's beyond it, both in the median member's volatility.
+def _against_market(outcomes: Ranks, volatility: Array) -> tuple[Array, Array, Array]:
+    """[k] the market's return, [k, M] each member's beyond it, and [k, M] that times its weight in the market.
 
-    An equally weighted market would hold the very noise of the volatile symbols that a signal buys or sells. Hedging
-    with it credits a bet on low volatility with a return that is not there.
+    All are in the median member's volatility. Weights of inverse variance let in the least of the members' own noise.
     """
     known = outcomes.known & ~np.isnan(volatility)
     volatility, returns = np.where(known, volatility, np.inf), np.where(known, outcomes.values, 0)
     middle = np.count_nonzero(known, axis=1)[:, None] // 2
     median = np.take_along_axis(np.sort(volatility, axis=1), middle, axis=1)
     calm = np.minimum(np.where(np.isinf(median), 0, median) / volatility, 1 / _CALMEST)
-    weights = calm**2
-    market = quotient(row_products(weights, returns), weights.sum(axis=1))
-    return market / median[:, 0], (returns - market[:, None]) * np.minimum(_WILDEST * calm, 1) / median
+    weights = quotient(calm**2, row_products(calm, calm)[:, None])
+    market = row_products(weights, returns)
+    beyond = (returns - market[:, None]) / median
+    return market / median[:, 0], beyond * np.minimum(_WILDEST * calm, 1), beyond * weights
 
 
 def _quantile_figures(signal: Ranks, outcomes: Ranks, quantiles: int) -> dict[str, Array]:

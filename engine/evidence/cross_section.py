@@ -90,12 +90,24 @@ def _figures(dated: ByDate, dates: Array) -> CrossSectionFigures:
 def selection(dated: ByDate) -> Selection:
     """The tests of a signal that was studied in full. Each is a mean over dates, as in Fama and MacBeth (1973)."""
     scored = ~np.isnan(dated.rank_ic + dated.weighted_spread)
-    spreads, count, hedged = dated.weighted_spread[scored], int(scored.sum()), Test()
-    if count > 2:
-        fitted, errors, _ = regression(spreads, dated.market[scored], newey_west_lags(count), dated.overlap)
-        hedged = t_test(fitted[0], errors[0], count, dated.overlap)
-    tests = mean_test(dated.rank_ic, dated.overlap), mean_test(spreads, dated.overlap), hedged
+    spread = mean_test(dated.weighted_spread[scored], dated.overlap)
+    tests = mean_test(dated.rank_ic, dated.overlap), spread, _hedged_test(dated, scored)
     return Selection(*tests, p_value=float(np.max([test.p_value for test in tests])))
+
+
+def _hedged_test(dated: ByDate, scored: Array) -> Test:
+    """The spread's intercept on the market's return.
+
+    The members' own moves are in both, which would bias a plain regression in favour of high beta and of low
+    volatility. So their part is taken out of the variance and the covariance.
+    """
+    spreads, market = dated.weighted_spread[scored], dated.market[scored]
+    if (count := len(spreads)) < 3 or not market.var() > 0:
+        return Test()
+    covariance = np.mean((market - market.mean()) * spreads - dated.own_covariance[scored])
+    beta = covariance / max(market.var() - dated.own_variance[scored].mean(), market.var() / 2)
+    error = regression(spreads, market, newey_west_lags(count), dated.overlap)[1][0]
+    return t_test(spreads.mean() - beta * market.mean(), error, count, dated.overlap)
 
 
 def paired_test(dated: ByDate, other: ByDate) -> PairedTest:

@@ -23,18 +23,14 @@ def judged(
     """The results that hold evidence, with their verdicts."""
     gathered = {name: result.evidence for name, result in results.items() if result.evidence}
     years, passive_return = len(accounts.hurdle) / accounts.year, results[PASSIVE].trading["total_return"]
-    found = {}
+    found, detectable = {}, verdict.detectable_information_ratio(years, max(trials, 1))
     for name, evidence in zip(gathered, _after_search(list(gathered.values()), trials), strict=True):
-        has_enough = evidence.forecast.independent_forecasts >= verdict.LEAST_FORECASTS
-        model = replace(
-            results[name],
-            evidence=evidence,
-            skill=evidence.forecast.kinds_found(trials) if has_enough else (),
-            detectable_information_ratio=verdict.detectable_information_ratio(years, trials),
-        )
-        model = replace(model, faded=_fade(model, evidence, portfolios[name], accounts) if model.skill else None)
+        model = replace(results[name], evidence=evidence, detectable_information_ratio=detectable)
         case = verdict.Case(model, evidence, trials, years, min_edge, passive_return)
-        found[name] = replace(model, **vars(verdict.decide(case)))
+        if not case.has_too_few and (skill := evidence.forecast.kinds_found(trials)):
+            model = replace(model, skill=skill)
+            model = replace(model, faded=_fade(model, evidence, portfolios[name], accounts))
+        found[name] = replace(model, **vars(verdict.decide(replace(case, model=model))))
     return found
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from outsample.engine.base.arrays import Array, shifted
-from outsample.engine.evidence.schedule import Schedule
+from outsample.engine.evidence.schedule import NEARLY_OVER, changes
 from outsample.engine.forecasts.ranks import quotient
 from outsample.engine.forecasts.table import Forecasts, ForecastTable
 
@@ -101,15 +101,21 @@ def outcomes_at(table: ForecastTable, horizon: int) -> Outcomes:
     return Outcomes(table, horizon, horizon, rows, horizon, future[rows], _past_means(table, future, horizon)[rows])
 
 
-def outcomes_between_issues(schedule: Schedule, horizon: int) -> Outcomes:
-    """For a signal that stands until its next issue."""
-    table, starts = schedule.table, schedule.starts(slice(None))
-    ends = schedule.ends(slice(None), starts).T
-    rows, bars = starts.T[ends >= 0], (ends - starts.T)[ends >= 0]
-    actual = _returns(table, table.price, rows, bars)
-    rows, bars, actual = (values[~np.isnan(actual)] for values in (rows, bars, actual))
+def outcomes_between_issues(table: ForecastTable, issued: Array, values: Array, horizon: int) -> Outcomes:
+    """For a signal whose [R] values each stand from the bar on which they are `issued` until they change or lapse."""
+    panel, ends = table.panel, changes(issued, values)
+    ends[panel.offsets[1:] - 1] = True
+    ends = np.flatnonzero(ends)
+    rows, bars = ends[:-1], np.diff(ends)
+    kept = (issued & table.is_origin & panel.is_member)[rows] & (panel.symbol_of[rows] == panel.symbol_of[ends[1:]])
+    rows, bars = rows[kept], bars[kept]
+    usual, actual = np.median(bars) if len(bars) else 1, _returns(table, table.price, rows, bars)
+    is_cut_short = (panel.date[rows + bars] == len(panel.times) - 1) & (bars < NEARLY_OVER * usual)
+    rows, bars, actual = (entries[~np.isnan(actual) & ~is_cut_short] for entries in (rows, bars, actual))
+    # Symbols that are issued on different dates overlap each other.
+    overlap = max(round(usual * len(np.unique(panel.date[rows])) / len(table.times)), 1)
     past_mean = _past_means(table, table.actual(1), 1)[rows] * bars
-    return Outcomes(table, horizon, schedule.overlap, rows, bars, actual, past_mean)
+    return Outcomes(table, horizon, overlap, rows, bars, actual, past_mean)
 
 
 def _returns(table: ForecastTable, price: str, rows: Array, bars: Array | int) -> Array:

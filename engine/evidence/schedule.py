@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from outsample.engine.base.arrays import Array
-from outsample.engine.forecasts.table import Forecasts, ForecastTable
+from outsample.engine.forecasts.table import ForecastTable
 from outsample.engine.panel.panel import at_rows
 
 # A few late symbols, such as those whose exchange was shut at a month's end, make no signal date of their own.
 _LEAST_SHARE_RENEWED = 0.25
+# The last issue counts once it has stood for this share of the usual time.
+NEARLY_OVER = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,29 +73,35 @@ def every_bar(table: ForecastTable, horizon: int) -> Schedule:
     return Schedule(table, np.arange(max(len(table.times) - horizon, 0)), horizon, horizon)
 
 
-def schedule_of(table: ForecastTable, forecasts: Forecasts, horizon: int) -> Schedule | None:
-    """From each issue of a signal to the next. None for forecasts that are made on every bar."""
-    if forecasts.issued is None:
-        return None
-    dates, last = _issue_dates(table, forecasts.issued, forecasts.at(horizon)), len(table.times) - 1
+def between_issues(table: ForecastTable, issued: Array, values: Array, horizon: int) -> Schedule:
+    """From each issue of a signal's [R] values to the next, or over as many issues as `horizon` bars span."""
+    dates, last = _issue_dates(table, issued, values), len(table.times) - 1
     gaps = np.diff(dates, append=last)[: max(len(dates) - 1, 1)]
     usual = max(round(float(np.median(gaps))), 1) if len(dates) else 1
-    if len(dates) and last - dates[-1] >= 0.8 * usual:  # the last issue has had its full time
+    if len(dates) and last - dates[-1] >= NEARLY_OVER * usual:
         dates = np.append(dates, last if last - dates[-1] <= gaps.max() else dates[-1] + usual)
     ahead = max(round(horizon / usual), 1)
     return Schedule(table, dates[:-ahead], usual * ahead, ahead, dates[ahead:])
 
 
+def changes(issued: Array, values: Array) -> Array:
+    """[R] the bars on which a signal is issued, or lapses."""
+    missing = np.isnan(values)
+    changed: Array = issued | (missing & ~np.roll(missing, 1))
+    return changed
+
+
 def _issue_dates(table: ForecastTable, issued: Array, values: Array) -> Array:
-    standing = table.is_origin & table.panel.is_member & ~np.isnan(values)
+    scored = table.is_origin & table.panel.is_member
     counts, news = (
-        np.bincount(table.panel.date[rows] - table.start, minlength=len(table.times))
-        for rows in (standing, standing & issued)
+        np.bincount(table.panel.date[scored & rows] - table.start, minlength=len(table.times))[:-1]
+        for rows in (~np.isnan(values), changes(issued, values))
     )
-    dates, renewed = [], 0
+    dates: list[int] = []
+    renewed = 0
     for date in np.flatnonzero(news):
         renewed += news[date]
-        if renewed >= _LEAST_SHARE_RENEWED * counts[date]:
+        if renewed >= _LEAST_SHARE_RENEWED * counts[date] and (counts[date] or (dates and counts[dates[-1]])):
             dates.append(date)
             renewed = 0
     return np.array(dates, dtype=int)

@@ -18,7 +18,7 @@ from outsample.engine.evidence.by_date import ByDate, by_date
 from outsample.engine.evidence.cross_section import CrossSection, cross_section, paired_test, selection
 from outsample.engine.evidence.leaks import LeakBounds, highest, leak_bounds
 from outsample.engine.evidence.outcomes import Outcomes, outcomes_at, outcomes_between_issues
-from outsample.engine.evidence.schedule import Schedule, every_bar, schedule_of
+from outsample.engine.evidence.schedule import Schedule, between_issues, every_bar
 from outsample.engine.evidence.skill import SkillEvidence, skill_evidence
 from outsample.engine.evidence.timing import timing
 from outsample.engine.forecasts.table import Forecasts
@@ -47,17 +47,16 @@ class SignalResult:
 def study_signals(traded: Outcomes, candidates: list[str], around_fill: AroundFill) -> dict[str, SignalResult]:
     """Each model's result. `traded` holds the outcomes at the traded horizon of forecasts made on every bar."""
     table, horizon = traded.table, traded.horizon
-    schedules = {name: schedule_of(table, forecasts, horizon) for name, forecasts in table.forecasts.items()}
-    regular = [name for name, schedule in schedules.items() if schedule is None]
+    regular = [name for name, forecasts in table.forecasts.items() if forecasts.issued is None]
     by_horizon = _accuracies(traded, regular)
     usual = every_bar(table, horizon)
     usual_dates, results = _by_date(usual, horizon, regular, candidates), {}
     for name in tracked("Testing skill", list(table.forecasts)):
-        forecasts, schedule = table.forecasts[name], schedules[name]
-        if schedule is None:
+        if (forecasts := table.forecasts[name]).issued is None:
             schedule, outcomes, dated = usual, traded, usual_dates
         else:
-            outcomes = outcomes_between_issues(schedule, horizon)
+            schedule = between_issues(table, forecasts.issued, forecasts.at(horizon), horizon)
+            outcomes = outcomes_between_issues(table, forecasts.issued, forecasts.at(horizon), horizon)
             dated = _by_date(schedule, horizon, [name], candidates)
             by_horizon[name] = dict.fromkeys(range(1, table.horizon + 1), Accuracy())
             by_horizon[name][horizon] = accuracy(outcomes, forecasts)
@@ -109,6 +108,7 @@ def _evidence(
         selection(dated[name]) if dated else None,
         paired_test(dated[name], dated[REVERSAL]) if REVERSAL in dated and name != REVERSAL else None,
         before_fill,
+        schedule.independent_dates,
     )
     seeds = range(forecasts.seed_count)
     return SignalEvidence(

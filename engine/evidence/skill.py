@@ -41,7 +41,7 @@ class SkillEvidence(ErrorTests):
         if not self.p_value_after_search < LEVEL:
             return ()
         tests = _defined_tests(self.timing, self.selection)
-        level = max(LEVEL / (len(tests) * trials), min(tests.values()))
+        level = max(LEVEL / (2 * trials), min(tests.values()))
         passed = [kind for kind, p_value in tests.items() if p_value <= level]
         # Picking the right symbols also times each of them, which is no second skill.
         return ("selection",) if len(passed) == 2 and not self.market_timing.p_value < LEVEL / 5 else tuple(passed)
@@ -53,9 +53,9 @@ def _defined_tests(timing: Test, selection: Selection | None) -> dict[str, float
 
 
 def skill_p_value(timing: Test, selection: Selection | None) -> float:
-    """The stronger test's p-value, with Bonferroni's correction if both are defined."""
-    p_values = _defined_tests(timing, selection).values()
-    return min(len(p_values) * min(p_values), 1) if p_values else math.nan
+    """The stronger test's p-value, doubled wherever symbols can be compared, since there are then two chances."""
+    tests = _defined_tests(timing, selection)
+    return min((1 + ("selection" in tests)) * min(tests.values()), 1) if tests else math.nan
 
 
 def skill_evidence(
@@ -65,6 +65,7 @@ def skill_evidence(
     selection: Selection | None,
     against_reversal: PairedTest | None,
     before_fill: Array,
+    independent_dates: int,
 ) -> SkillEvidence:
     """`before_fill` is [R] the return from each close to the price at which its order would fill."""
     tests = error_tests(outcomes, returns_forecast(outcomes, forecasts))
@@ -75,7 +76,7 @@ def skill_evidence(
         **vars(tests),
         kind=forecasts.kind,
         horizon=round(float(np.median(outcomes.bars))) if np.size(outcomes.bars) else outcomes.horizon,
-        independent_forecasts=min(len(outcomes.dates) // outcomes.overlap, dates),
+        independent_forecasts=min(independent_dates, dates),
         timing=timing.test,
         market_timing=timing.of_market,
         selection=selection,

@@ -8,7 +8,9 @@ from outsample.engine.evidence.fading import Fade
 from outsample.engine.evidence.inference import LEVEL, normal_quantile
 from outsample.engine.evidence.results import PASSIVE, Evidence, ModelResult
 
-LEAST_FORECASTS = 60
+_LEAST_FORECASTS = 60
+# A return across many symbols is nearly normal, so a slow signal on a market needs fewer dates.
+_LEAST_ON_A_MARKET, _MARKET_SYMBOLS, _MARKET_YEARS = 24, 10, 2
 _POWER = 0.8
 _FILLS = {"next_open": "at the next open", "next_close": "at the next close", "mixed": "at the next real price"}
 _SKILLS = {"timing": "timing (when to hold)", "selection": "selection (which symbols to hold)"}
@@ -25,6 +27,15 @@ class Case:
     years: float
     min_edge: float
     passive_return: float
+
+    @property
+    def least_forecasts(self) -> int:
+        is_market = len(self.model.by_symbol) >= _MARKET_SYMBOLS and self.years >= _MARKET_YEARS
+        return _LEAST_ON_A_MARKET if is_market else _LEAST_FORECASTS
+
+    @property
+    def has_too_few(self) -> bool:
+        return self.evidence.forecast.independent_forecasts < self.least_forecasts
 
     @property
     def ruin_date(self) -> str | None:
@@ -64,7 +75,7 @@ def decide(case: Case) -> Verdict:
         return Verdict("no_edge", "ruin", _joined(ruin, _DIVERGED if case.model.diverged else f"{_lacks_skill(case)}."))
     if case.model.diverged:
         return Verdict("inconclusive", "diverged", _DIVERGED)
-    if _has_too_few(case):
+    if case.has_too_few:
         return Verdict("inconclusive", "sample_size", f"{_lacks_skill(case)}.", _years_needed(case))
     return _without_skill(case)
 
@@ -141,15 +152,11 @@ def _skill_figures(case: Case) -> str:
     return f"t = {case.evidence.forecast.timing.statistic:.1f}, {_skill_p(case)}"
 
 
-def _has_too_few(case: Case) -> bool:
-    return case.evidence.forecast.independent_forecasts < LEAST_FORECASTS
-
-
 def _lacks_skill(case: Case) -> str:
     skill, ranks = case.evidence.forecast, case.model.cross_section
-    if _has_too_few(case):
+    if case.has_too_few:
         count = skill.independent_forecasts
-        return f"Too little data: {count} independent forecasts, where the tests need at least {LEAST_FORECASTS}"
+        return f"Too little data: {count} independent forecasts, where the tests need at least {case.least_forecasts}"
     why = _skill_p(case)
     if math.isnan(skill.p_value):
         why = "its forecast never varies"
