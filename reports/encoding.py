@@ -34,9 +34,10 @@ class PerChoice:
 
 @dataclass(frozen=True)
 class ChosenRows:
-    """The cells of a table's rows, for each symbol. The page shows the chosen symbol's."""
+    """The cells of a table's rows, for each option of a choice. The page shows the chosen option's."""
 
     rows: list[list[list[str]]]
+    choice: str = "symbol"
 
 
 def packed(content: Any) -> dict[str, Any]:
@@ -59,7 +60,7 @@ def packed(content: Any) -> dict[str, Any]:
             return {"$choice": value.choice, "values": pack(value.values), "stops": pack(value.lengths.cumsum())}
         if isinstance(value, ChosenRows):
             text = json.dumps(value.rows).encode()
-            return {"$at": stored(text), "length": len(text), "json": True}
+            return {"choice": value.choice, "rows": {"$at": stored(text), "length": len(text), "json": True}}
         if not isinstance(value, np.ndarray | pd.DatetimeIndex | Rounded):
             return value
         wholes, given, reading = _whole_numbers(value)

@@ -39,8 +39,13 @@ class Focus:
 
     @property
     def return_models(self) -> list[str]:
-        """Those of `models` that forecast returns. The rest give scores, which have no price and no R²."""
-        return [name for name in self.models if self.findings.table.forecasts[name].kind == "return"]
+        """Those of `models` whose output can be drawn as each bar's return. The rest are drawn as scores."""
+        forecasts, results = self.findings.table.forecasts, self.findings.evaluation.results
+        return [
+            name
+            for name in self.models
+            if forecasts[name].kind == "return" and forecasts[name].issued is None and not results[name].diverged
+        ]
 
     def results(self, model: str) -> dict[str, Any]:
         results: dict[str, Any] = self.findings.summary["models"][model]

@@ -50,6 +50,7 @@ def render(
         .get_template(template)
         .make_module({"charts": drawn, "choices": choices, "tables": tables, **context})
     )
+    filled = {key: table for key, table in tables.items() if table.rows}
     specs = {key: {part: getattr(chart, part) for part in _DRAWN_FROM} for key, chart in drawn.items()}
     return (
         environment()
@@ -58,7 +59,7 @@ def render(
             title=page.title,  # type: ignore[attr-defined]
             body=Markup(page),
             terms=glossary.terms_in(str(page)),
-            data=plain(packed({"charts": specs, "tables": tables})) | {"choices": choices},
+            data=plain(packed({"charts": specs, "tables": filled})) | {"choices": choices},
             css=_asset("page.css"),
             scripts=[_asset(name) for name in _SCRIPTS],
             plotly=Markup(get_plotlyjs() if drawn else ""),

@@ -2,19 +2,30 @@
 
 from outsample.engine.evidence import series
 from outsample.engine.results.findings import Findings
-from outsample.reports import forecast_charts, notes, symbol_charts, trading_charts, training_charts, wording
+from outsample.reports import (
+    data_charts,
+    forecast_charts,
+    notes,
+    symbol_charts,
+    trading_charts,
+    training_charts,
+    wording,
+)
 from outsample.reports.focus import focus_on
 from outsample.reports.page import render
+from outsample.reports.selection_charts import selection_charts
 
 
 def report_page(findings: Findings) -> str:
     focus = focus_on(findings)
+    changes = data_charts.PriceChanges(findings.table.panel)
     charts = {
+        "members": data_charts.members(findings.table.panel),
+        "repaired": changes.chart(),
         "equity": trading_charts.equity(focus),
         "drawdown": trading_charts.drawdown(focus),
         "rolling-sharpe": trading_charts.rolling_sharpe(focus),
         "cost-curve": trading_charts.costs(focus),
-        "scatter": forecast_charts.scatter(focus),
         "error-saved": forecast_charts.error_saved(focus),
         "by-step": forecast_charts.by_step(focus),
         "by-symbol": forecast_charts.by_symbol(focus),
@@ -22,14 +33,19 @@ def report_page(findings: Findings) -> str:
         "losses": training_charts.losses(focus),
         "attention": training_charts.attention(focus),
         "candles": symbol_charts.latest(focus),
+        "timing": forecast_charts.timing(focus),
+        "loadings": trading_charts.loadings(focus),
+        **forecast_charts.scatters(focus),
+        **selection_charts(focus),
         **symbol_charts.recent(focus),
     }
     monthly = {name: series.monthly_returns(findings.evaluation.portfolios[name]) for name in focus.models}
     return render(
         "report.html",
         charts,
-        {"model": focus.models, "symbol": findings.table.symbols},
-        {},
+        {"model": focus.models, "symbol": findings.table.symbols, "repair": list(changes.drawn)},
+        {"repair-made": changes.rows()},
+        changes=changes,
         summary=findings.summary,
         focus=focus,
         candidates=wording.ranked_candidates(findings.summary),

@@ -2,9 +2,24 @@
 
 import numpy as np
 
-from outsample.engine.evidence import series
+from outsample.engine.evidence import running, series
 from outsample.engine.evidence.evaluate import PASSIVE
-from outsample.reports.chart import INK, MUTED, PERCENT, Chart, Trace, axis, curve, line, marks, translucent
+from outsample.reports.chart import (
+    CATEGORIES,
+    CHOSEN,
+    INK,
+    MUTED,
+    PERCENT,
+    Chart,
+    Trace,
+    axis,
+    bars,
+    curve,
+    line,
+    marks,
+    plain_text,
+    translucent,
+)
 from outsample.reports.curves import Scale, growth_axis, time_chart
 from outsample.reports.focus import Focus
 
@@ -18,6 +33,10 @@ def equity(focus: Focus) -> Chart:
     def trace(name: str, width: float, **more: float) -> Trace:
         return curve(name, growth[name], focus.styles[name], width, **more)
 
+    behind = [*(trace(name, 1, opacity=0.6) for name in focus.others), trace(PASSIVE, 1.5)]
+    if benchmark := focus.findings.evaluation.benchmark:
+        style = {"color": MUTED, "dash": "dot"}
+        behind.append(curve(f"{benchmark.name}, the benchmark", running.growth(benchmark.returns), style))
     ruined = any(portfolios[name].ruined for name in (PASSIVE, *focus.models))
     scale = {} if ruined else growth_axis(list(growth.values()))
     return time_chart(
@@ -27,7 +46,7 @@ def equity(focus: Focus) -> Chart:
         "stretch.",
         focus.findings.table.times,
         Scale(4),
-        [*(trace(name, 1, opacity=0.6) for name in focus.others), trace(PASSIVE, 1.5)],
+        behind,
         {name: [trace(name, 2.2)] for name in focus.models},
         scale,
         height=320,
@@ -94,4 +113,19 @@ def costs(focus: Focus) -> Chart:
         "The steeper the line, the more the result depends on cheap trading. It breaks even where it crosses zero.",
         by_model=views,
         layout={"xaxis": x_axis, "yaxis": PERCENT, "hovermode": "closest"},
+    )
+
+
+def loadings(focus: Focus) -> Chart:
+    results = focus.findings.evaluation.results
+    found = {name: factors.loadings for name in focus.models if (factors := results[name].factors)}
+    return Chart(
+        "Factor loadings",
+        "A large loading is a return that an index fund on that factor would give more cheaply.",
+        by_model={
+            name: [bars(name, list(map(plain_text, own)), np.array(list(own.values())), CHOSEN)]
+            for name, own in found.items()
+        },
+        layout={"xaxis": CATEGORIES, "yaxis": Scale(2).axis},
+        height=250,
     )

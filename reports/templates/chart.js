@@ -131,6 +131,6 @@ class Chart {
       };
       return button;
     });
-    this.figure.querySelector(".legend").replaceChildren(...buttons);
+    this.figure.querySelector(".keys").replaceChildren(...buttons);
   }
 }

@@ -1,7 +1,7 @@
 // The address holds the reader's choices, as #model=ridge&symbol=IBM. Everything on the page follows from it.
 const root = document.documentElement;
 const everyOne = (selector) => [...document.querySelectorAll(selector)];
-const { choices, ...packed } = JSON.parse(document.getElementById("data").textContent);
+const { choices, ...packed } = JSON.parse(document.getElementById("page-data").textContent);
 const inAddress = () => new URLSearchParams(location.hash.slice(1));
 let charts = [];
 let tables = {};
@@ -28,12 +28,14 @@ function fitTables() {
   }
 }
 
-function fillTable(body, rows, model) {
+// In a table of models each row begins with one's name. The chosen model's rows are in bold, or are the only ones.
+function fillTable(box, rows, model) {
+  const [body, alone] = [box.querySelector("tbody"), box.classList.contains("one-model")];
   body.replaceChildren();
-  for (const cells of rows) {
-    const row = body.insertRow(cells[0] === model ? body.querySelectorAll(".strong").length : -1);
-    row.classList.toggle("strong", cells[0] === model);
-    for (const cell of cells) row.insertCell().textContent = cell;
+  for (const cells of rows.filter(([name]) => !alone || name === model)) {
+    const row = body.insertRow();
+    row.classList.toggle("strong", !alone && cells[0] === model);
+    for (const cell of cells.slice(alone ? 1 : 0)) row.insertCell().textContent = cell;
   }
 }
 
@@ -59,7 +61,9 @@ function follow() {
   for (const message of everyOne(".no-match")) message.hidden = true;
   const model = choices.model?.[places.model];
   for (const chart of charts) chart.choose(places, model);
-  for (const [id, rows] of Object.entries(tables)) fillTable(document.querySelector(`#${id} tbody`), rows[places.symbol], model);
+  for (const [key, { choice, rows }] of Object.entries(tables)) {
+    for (const box of everyOne(`[data-rows=${key}]`)) fillTable(box, rows[places[choice]], model);
+  }
   fitTables();
   if (charts.length) drawCharts();
 }
