@@ -1,4 +1,6 @@
+import logging
 import os
+import pickle
 import re
 import signal
 import subprocess
@@ -9,11 +11,11 @@ from pathlib import Path
 import pandas as pd
 import psutil
 import pytest
-from simulated import random_walk
+from simulated import random_walk, together
+from sklearn.dummy import DummyRegressor
 from support import OUTSAMPLE, TINY_LSTM, forecasts_of, in_a_process, write_scenario
 
 import outsample
-from outsample.engine.walk import workers
 
 BARS = random_walk(0, 300)
 
@@ -134,9 +136,33 @@ def test_two_runs_share_a_cache_even_beside_files_that_shadow_modules():
     assert re.fullmatch(r"Walking forward \S+ 11/11 steps 0:00:00 left\n", second.stderr)
 
 
-@pytest.mark.parametrize(("limit", "jobs"), [("max", 2), (str(2 * 1024**3), 1)])
-def test_workers_fit_the_containers_memory(monkeypatch, limit, jobs):
-    Path("memory.max").write_text(limit)
-    monkeypatch.setattr(workers, "_MEMORY_LIMIT_FILES", [Path("memory.max")])
-    monkeypatch.setattr(workers.loky, "cpu_count", lambda: 2)
-    assert workers.default_jobs() == jobs
+@pytest.fixture
+def cluster():
+    import distributed
+
+    options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options, processes=False, protocol="tcp", silence_logs=logging.CRITICAL) as running:
+        yield running
+
+
+def test_a_clusters_tasks_do_not_carry_the_history(cluster, monkeypatch):
+    from distributed.cfexecutor import ClientExecutor
+
+    sizes, submit = [], ClientExecutor.submit
+    monkeypatch.setattr(
+        ClientExecutor, "submit", lambda self, *call: sizes.append(len(pickle.dumps(call))) or submit(self, *call)
+    )
+    model = {"model": DummyRegressor(), "pooled": True}
+    outsample.run(together(0, 5, 3000), models=model, walk={"step": 500}, scheduler=cluster.scheduler_address)
+    assert len(sizes) == 5
+    assert max(sizes) < 5_000  # the returns alone are 120,000 bytes
+
+
+def test_a_lost_scheduler_is_named(cluster):
+    def close_once(done, _total):
+        if done == 1:
+            cluster.close()
+
+    keys = {"models": {"model": DummyRegressor()}, "walk": {"train": 100, "step": 5}, "progress": close_once}
+    with pytest.raises(outsample.InputError, match=r"scheduler at tcp://127.0.0.1:\d+ was lost"):
+        outsample.run(BARS, scheduler=cluster.scheduler_address, **keys)
