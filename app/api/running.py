@@ -52,7 +52,7 @@ def run_and_record(
     trials = trials_of(scenario, table)
     earlier = earlier_sharpes(scenario, trials)
     findings = study.conclude(scenario, table, walked, earlier)
-    sharpes = {name: model["trading"]["sharpe"] for name, model in findings.evaluation.models.items()}
+    sharpes = {name: model["trading"]["sharpe"] for name, model in findings.summary["models"].items()}
     record_trials([replace(trial, sharpe=sharpes[trial.model]) for trial in trials])
     return findings, table, earlier
 

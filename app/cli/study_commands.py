@@ -1,7 +1,7 @@
 """The commands `run`, `audit` and `init`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -18,9 +18,6 @@ from outsample.cli.options import (
     start_workers_early,
 )
 from outsample.engine.base.errors import InputError
-
-if TYPE_CHECKING:
-    pass
 
 
 def run(
@@ -50,9 +47,9 @@ def run(
         found = api.run(
             scenario, jobs=jobs, cache=not no_cache, scheduler=scheduler, refresh=refresh, progress=progress
         )
-    if context.obj:
-        stop_workers()  # their memory is better spent on the output
-    report = found.write(out, tensorboard)
+        if context.obj:
+            stop_workers()  # their memory is better spent on the output
+        report = found.write(out, tensorboard)
     terminal.print_summary(found.summary)
     walked = found.findings.walked
     if walked.fits_reused:
@@ -73,7 +70,7 @@ def audit(
     start_workers_early(context, scenario, False, scheduler)
     from outsample.api import running as api
 
-    with terminal.progress_bar("Auditing", "reruns") as progress:
+    with terminal.progress_bar("Auditing") as progress:
         report = api.audit(scenario, dates=dates, jobs=jobs, scheduler=scheduler, progress=progress)
     terminal.say(f"Passed: no lookahead in {', '.join(report.models)}.", "bold")
     terminal.say("With all later bars scrambled, and then cut off, forecasts and orders were identical up to:")

@@ -16,7 +16,7 @@ _POOLED_STEP = 252
 @dataclass(frozen=True)
 class MarketSize:
     symbols: int = 1
-    has_supplied_scores: bool = False
+    scored_symbols: int = 0  # the most that any supplied score covers
 
     def model_defaults(self, given: dict[str, Any], has_series: bool) -> dict[str, Any]:
         if not self._pools(given):
@@ -32,8 +32,8 @@ class MarketSize:
         """What only orders symbols is traded as a ranking."""
         given = [dict(model) for model in models]
         learns_to_rank = any(model.get("target") in RANKING_TARGETS for model in given)
-        may_rank = self.has_supplied_scores or any(model["kind"] == "reversal" for model in given)
-        ranks = (learns_to_rank and self.symbols > 1) or (may_rank and self.symbols >= LEAST_SYMBOLS_RANKED)
+        compared = self.symbols if any(model["kind"] == "reversal" for model in given) else self.scored_symbols
+        ranks = (learns_to_rank and self.symbols > 1) or compared >= LEAST_SYMBOLS_RANKED
         return {"rule": "rank"} if ranks else {}
 
     def _pools(self, model: dict[str, Any]) -> bool:

@@ -132,9 +132,9 @@ class Scenario:
         """Whether any model takes long enough that mistakes should be looked for first."""
         return any(isinstance(model, TrainedSettings) for model in self.candidates)
 
-    def for_market(self, symbols: int, has_supplied_scores: bool) -> "Scenario":
+    def for_market(self, symbols: int, scored_symbols: int = 0) -> "Scenario":
         """With the defaults that suit the prices. They are settled once, so a shorter copy of the prices keeps them."""
-        return self if self.market else Scenario.of(self.given, self.folder, MarketSize(symbols, has_supplied_scores))
+        return self if self.market else Scenario.of(self.given, self.folder, MarketSize(symbols, scored_symbols))
 
     def changed(self, **changes: Any) -> "Scenario":
         """A copy with other keys. Tables, such as walk={"step": 21}, are merged; anything else is replaced."""

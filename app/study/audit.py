@@ -9,6 +9,7 @@ from outsample.engine.base.progress import Progress
 from outsample.engine.dataset.dataset import features_of
 from outsample.engine.dataset.features import feature_name, feature_values
 from outsample.engine.forecasts.table import ForecastTable
+from outsample.engine.panel.outside import read_outside
 from outsample.engine.prices.quotes import Quotes
 from outsample.engine.results import tampering
 from outsample.engine.results.stage_outputs import StageOutput, first_difference, stage_outputs
@@ -42,14 +43,17 @@ def audit_scenario(
     empty = stages.empty_table(scenario, stages.load_panel(scenario, quotes))
     scenario, label = stages.settled(scenario, empty), empty.panel.label
     original, table, unchecked = _outputs(scenario, empty, resources)
+    outside = read_outside(scenario.data, empty.panel)
     steps = plan_steps(np.arange(len(table.panel.times)), empty.start, scenario.walk)
     dates = tampering.dates_to_try(list(steps), table, count)
     rounds = [(time, how) for time in dates for how in ("scrambled", "cut off")]
     for done, (time, how) in enumerate(rounds, 1):
         if progress:
             progress(done, len(rounds) + 1)
-        tamper = tampering.scrambled if how == "scrambled" else tampering.cut_off
-        panel = stages.load_panel(scenario, tamper(quotes, time))
+        if how == "scrambled":
+            panel = stages.load_panel(scenario, tampering.scrambled(quotes, time), outside.scrambled(time))
+        else:
+            panel = stages.load_panel(scenario, tampering.cut_off(quotes, time), outside.cut_off(time))
         tampered, _, _ = _outputs(scenario, stages.empty_table(scenario, panel), resources)
         limits = tampering.comparable_until(table.panel, panel, time, how == "cut off", scenario.trading)
         if moved := first_difference(original, tampered, limits):

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from importlib import import_module
 
+import numpy as np
+
 from outsample.engine.base.errors import InputError
 from outsample.engine.forecasts.selector import select
 from outsample.engine.forecasts.table import Forecasts, ForecastTable
@@ -42,8 +44,11 @@ def empty_table(scenario: Scenario, panel: Panel, least_test_bars: int = 1) -> F
 def settled(scenario: Scenario, table: ForecastTable) -> Scenario:
     """The scenario with the defaults that depend on its market, and on what its supplied files hold."""
     supplied = [model.name for model in scenario.candidates if isinstance(model, FileSettings)]
-    has_scores = any(table.forecasts[name].kind == "score" for name in supplied if name in table.forecasts)
-    return scenario.for_market(len(table.panel.symbols), has_scores)
+    if scenario.market:
+        return scenario
+    scores = [table.forecasts[name].at(1) for name in supplied if table.forecasts[name].kind == "score"]
+    scored = max((np.logical_or.reduceat(~np.isnan(one), table.panel.offsets[:-1]).sum() for one in scores), default=0)
+    return scenario.for_market(len(table.panel.symbols), int(scored))
 
 
 def forecast_all(
@@ -94,5 +99,7 @@ def _completed(
     table = walk.table.with_forecasts(found)
     for model in models:
         if isinstance(model, SelectorSettings) and model.name not in found:
-            found[model.name] = select(table, list(model.among), scenario.walk, scenario.trading.horizon)
+            found[model.name] = select(
+                table, list(model.among), scenario.walk, scenario.trading.horizon, scenario.trading.rule == "rank"
+            )
     return table.with_forecasts({model.name: found[model.name] for model in models})

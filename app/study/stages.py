@@ -3,9 +3,10 @@
 import numpy as np
 
 from outsample.engine.evidence.evaluate import evaluate
+from outsample.engine.evidence.reference_data import reference_data
 from outsample.engine.forecasts.intervals import with_intervals
 from outsample.engine.forecasts.table import ForecastTable
-from outsample.engine.panel.outside import with_outside_data
+from outsample.engine.panel.outside import OutsideData, with_outside_data
 from outsample.engine.panel.panel import Panel
 from outsample.engine.prices.prepare import prepare_prices
 from outsample.engine.prices.quotes import Quotes
@@ -26,9 +27,9 @@ from outsample.study.supplied import cut_to_supplied
 __all__ = ["backtester_for", "conclude", "empty_table", "load_panel", "scored_table", "settled", "walk_forward"]
 
 
-def load_panel(scenario: Scenario, quotes: list[Quotes]) -> Panel:
+def load_panel(scenario: Scenario, quotes: list[Quotes], outside: OutsideData | None = None) -> Panel:
     """The quotes checked, repaired and adjusted, with membership and outside series."""
-    return with_outside_data(prepare_prices(quotes, scenario.data), scenario.data)
+    return with_outside_data(prepare_prices(quotes, scenario.data), scenario.data, outside)
 
 
 def walk_forward(
@@ -42,7 +43,9 @@ def walk_forward(
     scenario = settled(scenario, empty)
     resources = within_memory(scenario, empty, resources)
     if recent_origins is None and scenario.trains:
-        backtester_for(scenario, cut_to_supplied(scenario, empty))  # a mistake here should not wait for the training
+        # A mistake in these should not wait for the training.
+        backtester_for(scenario, tested := cut_to_supplied(scenario, empty))
+        reference_data(tested, scenario.verdict, scenario.data)
     return forecast_all(scenario, empty, resources, recent_origins, exports)
 
 
@@ -65,8 +68,14 @@ def conclude(scenario: Scenario, walked_table: ForecastTable, walked: Walked, ea
 
     def judged(table: ForecastTable) -> Findings:
         backtester = backtester_for(scenario, table)
-        evaluation = evaluate(table, backtester, candidates, earlier_sharpes, scenario.verdict)
-        notes = (*table.panel.notes, *backtester.market.notes, *trading_notes(evaluation.models, backtester))
+        references = reference_data(table, scenario.verdict, scenario.data)
+        evaluation = evaluate(table, backtester, candidates, earlier_sharpes, scenario.verdict, references)
+        notes = (
+            *table.panel.notes,
+            *backtester.market.notes,
+            *references.notes,
+            *trading_notes(evaluation.models, backtester),
+        )
         return Findings(provenance, table, steps, walked, evaluation, notes)
 
     headline = {*candidates, *PANEL_BASELINES} if candidates else set(table.forecasts)

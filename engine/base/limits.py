@@ -2,7 +2,7 @@
 
 from outsample.engine.base.errors import InputError
 
-FILE_BYTES = 2 * 1024**3
+FILE_BYTES = 8 * 1024**3
 SCENARIO_BYTES = 1024**2
 BARS = 30_000_000
 SYMBOLS = 5_000

@@ -1,5 +1,7 @@
 """A number for all that a dataset had shown by each date, by which the cache knows a fit."""
 
+from dataclasses import astuple
+
 import numpy as np
 import pandas as pd
 
@@ -27,4 +29,7 @@ def content_by_date(dataset: Dataset, symbols: Array, pooled: bool) -> Array:
             given = np.flatnonzero(~np.isnan(labels))
             closing = dataset.closing_dates(own.start + given, horizon)
             np.add.at(totals, closing, _mixed_in(hashes[given] + np.uint64(horizon), labels[given]))
+    totals[:1] += _mixed_in(
+        np.arange(2 * len(dataset.feature_names), dtype=np.uint64), np.ravel(astuple(dataset.shared_scaling))
+    ).sum()
     return totals.cumsum()

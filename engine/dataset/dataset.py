@@ -7,7 +7,8 @@ import numpy as np
 from outsample.engine.base.arrays import Array
 from outsample.engine.base.progress import tracked
 from outsample.engine.dataset.features import feature_name, feature_values
-from outsample.engine.dataset.inputs import Feature, Inputs
+from outsample.engine.dataset.formulas import compares_symbols, names_in
+from outsample.engine.dataset.inputs import Feature, Inputs, PanelFunction
 from outsample.engine.dataset.scaling import Scaling, fit_spans
 from outsample.engine.dataset.targets import Target, make_labels
 from outsample.engine.panel.panel import Panel
@@ -29,6 +30,8 @@ class Dataset:
     first_whole: Array  # [N] each symbol's first row with every feature
     date: Array  # [R]
     is_member: Array  # [R]
+    is_lapsed: Array  # [R] an outside series that a feature needs has run out, so nothing is learnt or forecast
+    shared_scaling: Scaling  # [F] for features whose level tells symbols apart; NaN where each has its own
     features: Array  # [R, F]
     labels: Array  # [R, outputs]
     price: Array  # [R] where the label is scaled like the price; else empty
@@ -61,7 +64,9 @@ class Dataset:
             return Scaling(offset, spread)
         stops = self.rows_before(symbol, dates + 1)
         of_features = fit_spans(self.features, starts, stops, scaler)
-        offset[:, :-1], spread[:, :-1] = of_features.offset, of_features.spread
+        is_own = np.isnan(self.shared_scaling.offset)
+        offset[:, :-1] = np.where(is_own, of_features.offset, self.shared_scaling.offset)
+        spread[:, :-1] = np.where(is_own, of_features.spread, self.shared_scaling.spread)
         if self.target.scaled_like == "label":
             # The offset stays zero, since an output of zero must mean "no change".
             spread[:, -1:] = fit_spans(self.labels[:, :1], starts, self.rows_closed_by(symbol, dates, 1), scaler).spread
@@ -91,15 +96,25 @@ def make_dataset(inputs: Inputs, panel: Panel, price: str, horizon: int, first_d
     """`first_date` is where the test starts, in the panel's times."""
     chosen = features_of(inputs, panel, price)
     features = np.empty((len(panel), len(chosen)), inputs.dtype)
-    missing = np.zeros(len(panel), bool)
+    missing, is_lapsed = np.zeros((2, len(panel)), bool)
+    shared = np.full((2, len(chosen)), np.nan)
     for at, feature in enumerate(tracked("Features", chosen)):
         values = feature_values(feature, panel, price)
         features[:, at] = values.clip(-1e38, 1e38)
         missing |= np.isnan(values)
+        for name in names_in(feature) & set(panel.series) if isinstance(feature, str) else ():
+            is_lapsed |= np.isnan(panel.long(panel.series[name]))
+        if inputs.pooled and (
+            isinstance(feature, PanelFunction) or (isinstance(feature, str) and compares_symbols(feature, panel))
+        ):
+            seen = values[(panel.date <= first_date) & ~np.isnan(values)]
+            # Rounded, so that the order of the symbols changes no bit.
+            shared[:, at] = np.float32([seen.mean(), seen.std() or 1]) if len(seen) else (0, 1)
     on_prices = inputs.target in ("price", "difference")
     own_series = price if inputs.target == "price" else inputs.target
     recursive = inputs.target in _TARGETS_WITH_A_SERIES and chosen == (own_series,) and (price == "close" or on_prices)
     target, labels = make_labels(inputs.target, panel, price, 1 if recursive else horizon, first_date)
+    labels[is_lapsed] = np.nan
     return Dataset(
         target=target,
         recursive=recursive,
@@ -110,6 +125,8 @@ def make_dataset(inputs: Inputs, panel: Panel, price: str, horizon: int, first_d
         first_whole=panel.offsets[:-1] + np.add.reduceat(missing, panel.offsets[:-1], dtype=np.int64),
         date=panel.date,
         is_member=panel.is_member,
+        is_lapsed=is_lapsed,
+        shared_scaling=Scaling(*shared),
         features=features,
         labels=labels.astype(inputs.dtype, copy=False),
         price=panel.filled(panel.columns[price]) if on_prices else np.empty(0),

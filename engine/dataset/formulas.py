@@ -12,6 +12,7 @@ from outsample.engine.base.arrays import Array
 from outsample.engine.base.errors import InputError
 from outsample.engine.dataset import cross_section
 from outsample.engine.dataset.indicators import known_names, named_values
+from outsample.engine.dataset.peers import peers
 from outsample.engine.panel.panel import Panel
 
 _LONGEST = 500
@@ -23,7 +24,12 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Pow: np.power,
 }
 _OF_A_VALUE: dict[str, Callable[..., Any]] = {"log": np.log, "sqrt": np.sqrt, "abs": np.abs, "sign": np.sign}
-_OF_A_DATE = {"rank": cross_section.rank, "zscore": cross_section.zscore, "relative": cross_section.relative}
+_OF_A_DATE = {
+    "rank": cross_section.rank,
+    "zscore": cross_section.zscore,
+    "relative": cross_section.relative,
+    "peers": peers,
+}
 _OF_THE_PAST: dict[str, Callable[[pd.Series, int], pd.Series]] = {
     "lag": lambda values, bars: values.shift(bars),
     "mean": lambda values, bars: values.rolling(bars).mean(),
@@ -84,6 +90,16 @@ def formula_values(formula: str, panel: Panel, price: str) -> Array:
         raise fault(f"is no column of numbers and no formula. Use: {', '.join(known_names(panel)[:40])}") from error
     with np.errstate(all="ignore"):
         return value(tree.body)
+
+
+def names_in(formula: str) -> set[str]:
+    return {formula, *(quoted or bare for quoted, bare in _NAME.findall(formula))}
+
+
+def compares_symbols(formula: str, panel: Panel) -> bool:
+    """Whether its level says something of one symbol against another."""
+    by_symbol = (name for name, values in panel.series.items() if values.ndim == 2)
+    return not names_in(formula).isdisjoint({*_OF_A_DATE, *by_symbol})
 
 
 def finite(values: Array) -> Array:

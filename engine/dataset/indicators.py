@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from outsample.engine.base.arrays import Array
+from outsample.engine.base.errors import InputError
 from outsample.engine.panel.panel import Panel
 
 # One crash would otherwise outweigh years of ordinary bars.
@@ -58,12 +59,14 @@ def known_names(panel: Panel) -> list[str]:
 
 def named_values(name: str, panel: Panel, price: str) -> Array | None:
     """[R] a column, an outside series or an indicator; None if nothing has that name."""
+    if name in panel.series:
+        if name in _PLAIN:
+            raise InputError(f'The outside series {name!r} has a built-in feature\'s name. Give it a prefix = "...".')
+        return panel.long(panel.series[name])
     if name in _PLAIN:
         return _PLAIN[name](panel, price)
     if name in panel.columns:
         return panel.columns[name]
-    if name in panel.series:
-        return panel.long(panel.series[name])
     match = re.fullmatch(r"([a-z_]+)_([1-9]\d{0,5})(?:_(\d{1,6}))?", name)
     if not match or match[1] not in _OVER_BARS or (match[3] and match[1] != "momentum"):
         return None

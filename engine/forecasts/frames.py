@@ -22,14 +22,19 @@ def scored_rows(table: ForecastTable) -> Array:
     return np.flatnonzero(listed)
 
 
-def forecast_parts(table: ForecastTable, models: Iterable[str], rows: Array) -> Iterator[pd.DataFrame]:
-    """A row for each model, origin in `rows` and horizon. Where any model gives scores, a `score` column has them."""
+def forecast_parts(
+    table: ForecastTable, models: Iterable[str], rows: Array, held_too: bool = False
+) -> Iterator[pd.DataFrame]:
+    """A row for each model, origin in `rows` and horizon. Where any model gives scores, a `score` column has them.
+
+    A signal on a schedule has rows only where it is new, unless `held_too`.
+    """
     panel, horizons = table.panel, np.arange(1, table.horizon + 1)
     has_scores = any(one.kind == "score" for one in table.forecasts.values())
     coming: dict[int, Array] = {}
     for name in models:
         one = table.forecasts[name]
-        for cells, steps in _cells(one.values, rows):
+        for cells, steps in _cells(one.values, rows if one.issued is None or held_too else rows[one.issued[rows]]):
             values, close = one.values[cells, steps], panel.quoted_close[cells]
             nothing = np.full(len(cells), np.nan)
             returns, scores = (values, nothing) if one.kind == "return" else (nothing, values)
@@ -68,7 +73,8 @@ def joined(parts: Iterable[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
 
 def forecast_frame(table: ForecastTable, rows: Array | None = None) -> pd.DataFrame:
     return joined(
-        forecast_parts(table, table.forecasts, scored_rows(table) if rows is None else rows), FORECAST_COLUMNS
+        forecast_parts(table, table.forecasts, scored_rows(table) if rows is None else rows, rows is not None),
+        FORECAST_COLUMNS,
     )
 
 

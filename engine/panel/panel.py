@@ -33,6 +33,7 @@ class Panel:
     can_sell: Array  # [R]
     bar_marks: Array  # [R] 16 bits that change with a bar's date or any of its quotes
     digests: dict[str, str]  # by symbol: a name for all its quotes
+    traded_value: Array | None = None  # [R] quoted close x quoted volume; NaN with no volume
     in_utc: frozenset[str] = frozenset()  # the symbols whose times are known to be in UTC
     member: Array | None = None  # [T, N]; None means that every symbol always is one
     members_from: pd.Timestamp | None = None  # membership is only assumed before this, so no test may start earlier
@@ -157,6 +158,7 @@ class Panel:
             symbols=tuple(symbol for symbol, has_bars in zip(self.symbols, listed, strict=True) if has_bars),
             offsets=np.concatenate([[0], lengths[listed].cumsum()]),
             columns={name: values[kept] for name, values in self.columns.items()},
+            traded_value=None if self.traded_value is None else self.traded_value[kept],
             member=None if self.member is None else cut(self.member),
             series={name: cut(values) for name, values in self.series.items()},
             **{

@@ -55,7 +55,7 @@ class Findings:
         summary = {
             "format": RESULTS_FORMAT,
             "name": self.provenance.name,
-            "models": {name: self._about(name) | plain(result) for name, result in self.evaluation.models.items()},
+            "models": {name: self._about(name) | plain(result) for name, result in self.evaluation.results.items()},
             "search": self.evaluation.search,
             "symbols": self.table.symbols,
             "interval": interval_name(panel.times),

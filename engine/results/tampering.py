@@ -1,5 +1,6 @@
 """Where an audit tampers with the future, and how."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from outsample.engine.base.errors import InputError
 from outsample.engine.forecasts.table import ForecastTable
 from outsample.engine.panel.panel import Panel
+from outsample.engine.panel.repairs import REPAIR_LOOKAHEAD
 from outsample.engine.prices.quotes import Quotes
 from outsample.engine.results.stage_outputs import Stage
 from outsample.engine.settings.trading import TradingSettings
@@ -46,17 +48,30 @@ def scrambled(quotes: list[Quotes], after: pd.Timestamp) -> list[Quotes]:
         later = frame.index > after
         # Repeated rows get the same noise, or they would come to conflict.
         times, rows = np.unique(frame.index[later], return_inverse=True)
-        wander = np.exp(0.3 * np.sin(random.normal(0, 0.1, len(times)).cumsum()))[rows]
+        # So does a row that copies the one before, or a copied holiday would turn into a day of trading.
+        closes = frame["close" if "close" in frame else "adj_close"].groupby(level=0).first()
+        moves = closes.diff().ne(0).to_numpy()[len(closes) - len(times) :]
+        wander = np.exp(0.3 * np.sin((moves * random.normal(0, 0.03, len(times))).cumsum()))[rows]
+        rows = np.cumsum(moves)[rows]
         for name in frame:
-            noise = random.uniform(0.5, 1.5, len(times))[rows]
+            noise = np.append(1, random.uniform(0.5, 1.5, len(times)))[rows]
             if name in PRICE_ROLES:
-                stretch = {"high": 1 + noise / 50, "low": 1 - noise / 50, "open": 1 + (noise - 1) / 50}.get(name, 1)
+                stretch = 1 + {"high": abs(noise - 1), "low": -abs(noise - 1), "open": noise - 1}.get(name, 0) / 50
                 frame.loc[later, name] *= wander * stretch
             elif name != "splits":
-                flipped = 1 if name in NUMBER_ROLES else random.choice([-1, 1], len(times))[rows]
+                flipped = 1 if name in NUMBER_ROLES else random.choice([-1, 1], len(times) + 1)[rows]
                 frame.loc[later, name] *= noise * flipped
         tampered.append(replace(one, frame=frame))
     return tampered
+
+
+def _repairs_in_question(whole: Panel, tampered: Panel, after: pd.Timestamp) -> Iterator[pd.Timestamp]:
+    """A repair may look a few bars ahead, so one just before the tampering may come or go."""
+    first, second = ({(one.symbol, one.date, one.action) for one in panel.repairs} for panel in (whole, tampered))
+    for symbol, date, _ in first ^ second:
+        times = (whole if symbol in whole.spans else tampered).times_of(symbol)
+        if date <= after and times.searchsorted(after, side="right") - times.searchsorted(date) <= REPAIR_LOOKAHEAD + 1:
+            yield date
 
 
 def comparable_until(
@@ -64,8 +79,7 @@ def comparable_until(
 ) -> dict[Stage, pd.Timestamp]:
     """The last date on which each stage must agree, given the little that may rightly depend on later bars."""
     instant = pd.Timedelta(microseconds=1)
-    until = after
-    holdings = until
+    holdings = until = min([after, *(time - instant for time in _repairs_in_question(whole, tampered, after))])
     if is_cut:
         # Cut off in the middle of a long suspension, a symbol rightly looks delisted.
         grace = max(7 * DAY, 2 * spacing(whole.times))

@@ -38,6 +38,12 @@ class PlannedTask:
     def trains(self) -> bool:
         return bool(self.plan.steps.action[0] != "rescale")
 
+    @property
+    def size(self) -> int:
+        """The dates that it trains on and forecasts, to which its time is roughly in proportion."""
+        steps = self.plan.steps
+        return int(steps.last_origin[-1] - (steps.train_from if self.trains else steps.first_origin)[0]) + 1
+
 
 @dataclass
 class Chain:

@@ -27,7 +27,7 @@ class Resources:
     jobs: int | None = None
     cache: bool = True
     scheduler: str | None = None
-    progress: Progress | None = None  # is told steps done, and steps in all
+    progress: Progress | None = None  # is told the work done, and the work in all
 
 
 def _resume(work: Work, result: Any) -> Call | None:
@@ -46,11 +46,11 @@ def run_chains(chains: list[Chain], resources: Resources, while_waiting: Callabl
     # Later chains train on more bars, and starting with the longest lets the workers finish together.
     away = [chain for chain in chains if not stays_here[chain.forecaster.runs]]
     away.sort(key=lambda chain: int(chain.tasks[0].plan.steps.first_origin[0]), reverse=True)
-    total, done = sum(len(task.plan.steps) for chain in chains for task in chain.tasks), 0
+    total, done = sum(task.size for chain in chains for task in chain.tasks), 0
 
     def count(task: PlannedTask | None) -> None:
         nonlocal done
-        done += len(task.plan.steps) if task else 0
+        done += task.size if task else 0
         if resources.progress and total:
             resources.progress(done, total)
 

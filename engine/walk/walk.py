@@ -121,7 +121,7 @@ class Walk:
 
     def _planned(self, name: str, inputs: Inputs) -> tuple[Dataset, list[Plan]]:
         """Models that ask for the same features and target, as in a grid, share a dataset."""
-        table, key = self.table, (inputs.dtype, inputs.target, inputs.features)
+        table, key = self.table, (inputs.dtype, inputs.pooled, inputs.target, inputs.features)
         if (dataset := next((one for known, one in self._datasets if known == key), None)) is None:
             dataset = make_dataset(inputs, table.panel, table.price, table.horizon, table.start)
             self._datasets.append((key, dataset))
@@ -155,6 +155,7 @@ class Walk:
         target = dataset.target
         for labels in seeds:
             labels[:] = read_back(target, labels, self.table.panel, self.table.price, dataset.recursive)
+        seeds[:, dataset.is_lapsed] = np.nan
         # Adding one seed at a time keeps one order whatever the shape, which a mean does not promise.
         average = sum(seeds[1:], seeds[0]) / len(seeds)
         return Forecasts(average, target.kind, seeds if len(seeds) > 1 else None, neutral=target.neutral)

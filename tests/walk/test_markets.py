@@ -16,7 +16,7 @@ from outsample.study import budget, stages
 
 
 def settled(symbols, **keys):
-    return outsample.Scenario.of(keys).for_market(symbols, has_supplied_scores=False)
+    return outsample.Scenario.of(keys).for_market(symbols)
 
 
 def test_lstm_is_pooled_and_ranked_on_a_large_panel_alone():

@@ -133,7 +133,7 @@ def test_two_runs_share_a_cache_even_beside_files_that_shadow_modules():
     second = in_a_process("run", "scenario.toml", "--out", "b", "--jobs", "1")
     assert (first.wait(), second.returncode) == (0, 0)
     assert Path("a/forecasts.csv").read_bytes() == Path("b/forecasts.csv").read_bytes()
-    assert re.fullmatch(r"Walking forward \S+ 11/11 steps 0:00:00 left\n", second.stderr)
+    assert all(re.match(r"[\w ]+: \d+%", line) for line in second.stderr.splitlines())  # progress, and no other noise
 
 
 @pytest.fixture
