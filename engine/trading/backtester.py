@@ -1,82 +1,102 @@
-"""Forecasts become portfolios."""
+"""The front door of trading: forecasts become targets, and targets become portfolios."""
 
-from dataclasses import dataclass
-from typing import Any
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from outsample.engine.base.arrays import Array
 from outsample.engine.base.errors import InputError
-from outsample.engine.base.notes import Note
 from outsample.engine.forecasts.table import Forecasts, ForecastTable
 from outsample.engine.settings.trading import Fill, TradingSettings
-from outsample.engine.trading.fills import fills_at_open
-from outsample.engine.trading.market import Market, make_market
-from outsample.engine.trading.portfolio import Portfolio
-from outsample.engine.trading.positions import Rule, equal_weights, target_weights
+from outsample.engine.trading.account import Account
+from outsample.engine.trading.costs import TradingCosts, check_has_volume, trading_costs
+from outsample.engine.trading.fills import fill_used
+from outsample.engine.trading.market import Market
+from outsample.engine.trading.portfolio import EquityCurve, Portfolio
+from outsample.engine.trading.rates import Rates, make_rates
+from outsample.engine.trading.sizing import Sizer
+from outsample.engine.trading.targets import Rule, Targets, holding_targets, make_targets
 
 
 @dataclass(frozen=True)
 class Backtester:
-    """Trades any model's forecasts on the same bars with the same costs."""
+    """Trades any model's forecasts on the same D bars and M symbols, with the same rule and costs.
+
+    Example:
+        >>> backtester = make_backtester(table, rule, settings)
+        >>> backtester.trade(backtester.targets(table.forecasts["ridge"])).equity
+    """
 
     table: ForecastTable
     market: Market
     rule: Rule
     settings: TradingSettings
+    rates: Rates
+    _traded: dict[tuple[bytes, Fill], Portfolio] = field(default_factory=dict, repr=False)
+
+    def targets(self, forecasts: Forecasts, seed: int | None = None) -> Targets:
+        """What the rule would hold as of each close, given one model's forecasts or those of one of its seeds."""
+        return make_targets(forecasts, seed, self.rule, self._sizer)
 
     def weights(self, forecasts: Forecasts, seed: int | None = None) -> Array:
-        """[D, M] the target weights as of each close."""
-        returns = {
-            s: forecasts.at(self.settings.horizon, seed)[self.table.origin_rows(s), None] for s in self.market.symbols
-        }
-        return target_weights(returns, self.market, self.rule, self.settings)
+        """[D, M] the target weights as of each close. The last row is what to hold next."""
+        return self.targets(forecasts, seed).weights
 
     def passive(self) -> Portfolio:
         """Buying and holding every symbol in equal shares."""
-        return self.trade(equal_weights(self.market))
+        return self.trade(holding_targets(self.market))
 
-    def trade(self, weights: Array, fill: Fill | None = None) -> Portfolio:
-        from outsample.engine.trading.simulate import simulate
+    def trade(self, targets: Targets, fill: Fill | None = None) -> Portfolio:
+        """Simulate the targets, at the settings' fill unless another is given. Equal targets are simulated once."""
+        if isinstance(targets, np.ndarray):  # TRANSITIONAL
+            from outsample.engine.trading.schedule import decision_bars
 
-        return simulate(weights, self.market, self.settings, fill or self.settings.fill)
+            targets = Targets(targets, decision_bars(self.table, Forecasts(targets), self.settings))
+        digest = hashlib.sha256(np.ascontiguousarray(targets.weights).data)
+        digest.update(targets.decided.tobytes())
+        key = (digest.digest(), fill or self.settings.fill)
+        if key not in self._traded:
+            self._traded[key] = Account(
+                targets, self.market, self.settings, self._costs, self.rates, key[1]
+            ).portfolio()
+        return self._traded[key]
 
-    @property
+    def curve(self, targets: Targets, fill: Fill | None = None, constant_capital: float | None = None) -> EquityCurve:
+        """As `trade`, but the orders are not kept. With `constant_capital`, impact is that of a fund of that size."""
+        fill = fill or self.settings.fill
+        return Account(
+            targets, self.market, self.settings, self._costs, self.rates, fill, False, constant_capital
+        ).curve()
+
+    @cached_property
     def fill_used(self) -> str:
         """What `auto` came to: one of the fills, or "mixed"."""
-        if self.settings.fill != "auto":
-            return self.settings.fill
-        could_fill = self.market.tradable[1:] & self.market.live[:-1] & self.market.live[1:]
-        at_open = fills_at_open(self.market, "auto")[1:][could_fill]
-        return "next_open" if at_open.all() else "mixed" if at_open.any() else "next_close"
+        return fill_used(self.market, self.settings.fill)
+
+    @cached_property
+    def _sizer(self) -> Sizer:
+        return Sizer(self.market, self.settings)
+
+    @cached_property
+    def _costs(self) -> TradingCosts:
+        return trading_costs(self.market, self.settings)
 
 
 def make_backtester(table: ForecastTable, rule: Rule, settings: TradingSettings) -> Backtester:
-    market = make_market(table)
-    if settings.fill == "next_open" and (without := np.isnan(market.open).all(axis=0)).any():
-        raise InputError(
-            f'trading.fill is "next_open", but {market.symbols[without.argmax()]} has no opens. Use "auto".'
-        )
-    return Backtester(table, market, rule, settings)
+    """Refuses settings that these prices cannot serve. It is cheap, so it can be asked before any training."""
+    market, opens = Market(table), table.panel.columns["open"]
+    if settings.fill == "next_open":
+        for symbol in table.symbols:
+            if np.isnan(opens[table.origin_rows(symbol)]).all():
+                raise InputError(f'trading.fill is "next_open", but {symbol} has no opens. Use "auto".')
+    check_has_volume(market, settings)
+    return Backtester(table, market, rule, settings, make_rates(market.times, settings))
 
 
-def trading_notes(models: dict[str, dict[str, Any]], backtester: Backtester) -> list[Note]:
-    notes = []
-    if backtester.settings.fill == "same_close":
-        notes.append(Note("", "fill", "Orders fill at the very close that made the forecast, which nobody can do."))
-    if (
-        backtester.settings.fill == "next_open"
-        and not backtester.market.real_opens[1:][backtester.market.live[:-1]].all()
-    ):
-        notes.append(
-            Note("", "fill", "Some orders fill at opens that repeat the last close, which flatters the result.")
-        )
-    for name, model in models.items():
-        trading = model["trading"]
-        if trading["ruin_date"]:
-            notes.append(Note("", "ruin", f"{name} lost all its equity on {trading['ruin_date']}, and stops there."))
-        if trading["capped_orders"]:
-            shortfall = f"the largest by {trading['largest_shortfall']:.1%} of equity"
-            text = f"{name}: cash fell short for {trading['capped_orders']:,} purchases, {shortfall}."
-            notes.append(Note("", "capped", f"{text} Its figures use what was really held."))
-    return notes
+def trading_notes(models, backtester):  # type: ignore[no-untyped-def]  # TRANSITIONAL
+    from outsample.engine.trading import notes
+
+    traded = {name: backtester.trade(backtester.targets(one)) for name, one in backtester.table.forecasts.items()}
+    return notes.trading_notes(traded, backtester)

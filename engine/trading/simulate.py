@@ -1,118 +1,122 @@
-"""The one place that imports vectorbt. It fills the orders; carry and ruin, which it does not know, are added here."""
+"""The one place that imports vectorbt, which fills every order.
+
+Its Rust engine is called directly, with every argument given. So none of vectorbt's global settings can reach a
+result, nothing is compiled, and a run does not wait for the rest of vectorbt to be imported.
+"""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import vectorbt as vbt
+from vectorbt_rust.portfolio import simulate_from_orders_rs
 
 from outsample.engine.base.arrays import Array
-from outsample.engine.settings.trading import Fill, TradingSettings
-from outsample.engine.trading.fills import Tape, make_tape
-from outsample.engine.trading.market import Market
-from outsample.engine.trading.portfolio import Portfolio
+
+# From vectorbt.portfolio.enums.
+_AMOUNT, _TARGET_PERCENT, _BOTH_DIRECTIONS, _BUY, _SELL = 0, 5, 2, 0, 1
+# vectorbt takes anything under 1e-12 for zero. Counting prices and shares in this tiny unit keeps a worthless share or
+# a shrunken account clear of that, and a power of two changes no digit.
+_UNIT = 2.0**-300
 
 
 @dataclass(frozen=True)
-class _Book:
-    """vectorbt's account of each row of a tape, before carry."""
+class Fills:
+    """One entry for each order that vectorbt filled, in order of time."""
 
-    value: Array
-    shares: Array
-    value_at_fill: Array
+    row: Array
+    column: Array
+    shares: Array  # negative for a sale
+    price: Array  # after slippage
+    fee: Array
 
 
-def simulate(weights: Array, market: Market, settings: TradingSettings, fill: Fill) -> Portfolio:
-    tape = make_tape(weights, market, fill)
-    simulation = _from_orders(tape, market, settings)
-    book = _book(simulation.order_records, tape, settings.capital)
-    value, shares = book.value[tape.is_close], book.shares
-    with np.errstate(divide="ignore", invalid="ignore"):
-        exposure = shares[tape.is_close] * market.close / value[:, None]
-        borrow = np.maximum(-exposure[:-1], 0).sum(axis=1) * settings.borrow_bps / 1e4 * market.year_fractions
-        interest = (1 - exposure[:-1].sum(axis=1)) * settings.cash_rate * market.year_fractions
-        growth = np.concatenate([value[:1] / settings.capital, value[1:] / value[:-1] - borrow + interest])
-    # vectorbt rejects every order once equity is gone and lets the short ride, so a bankrupt account could recover.
-    failed = ~(growth > 0)
-    failed[tape.bars[(book.value_at_fill <= 0) & ~np.isnan(tape.targets).all(axis=1)]] = True
-    alive = ~np.logical_or.accumulate(failed)
-    equity = settings.capital * np.cumprod(np.where(alive, growth, 0))
-    last_bar = min(int(alive.sum()), len(alive) - 1)
-    records = simulation.order_records
-    records = records[tape.bars[records["idx"]] <= last_bar]
-    held = np.sign(shares[tape.bars <= last_bar])
-    return Portfolio(
-        times=market.times,
-        capital=settings.capital,
-        equity=equity,
-        exposure=np.where(alive[:, None], exposure, 0).astype(np.float32),
-        risk_free=np.where(alive[:-1], settings.risk_free_rate * market.year_fractions, 0),
-        orders=_orders(records, tape, book, market, settings),
-        borrow_paid=float(np.where(alive[:-1], borrow * equity[:-1], 0).sum()),
-        interest_earned=float(np.where(alive[:-1], interest * equity[:-1], 0).sum()),
-        round_trips=int(((held[:-1] != 0) & (held[1:] != held[:-1])).sum()),
-        shortfalls=_shortfalls(tape, book, settings, last_bar),
-        vectorbt=simulation,
+def fill_orders(
+    cash: float,
+    shares: Array,
+    price: Array,
+    weights: Array,
+    most_shares: Array | float,
+    slippage: Array | float,
+    fee: float,
+    credit: Array,
+) -> Fills:
+    """Trade to target weights in one account with shared cash.
+
+    Args:
+        cash: the opening balance, which may be negative.
+        shares: [symbols] the opening positions.
+        price: [rows, symbols] where orders fill, and where holdings are valued for sizing them.
+        weights: [rows, symbols] the share of equity that each order aims for; NaN for no order.
+        most_shares: [rows, symbols] the largest size of each order.
+        slippage: [rows, symbols] as a share of the price.
+        fee: as a share of the filled value.
+        credit: [rows] how many times its equity the account may borrow.
+
+    Returns:
+        The fills.
+    """
+    shape = (price.shape[0] + 1, price.shape[1] + 1)
+
+    def grid(values: Array | float, opening: Array | float, of_credit: Array | float) -> Array:
+        # vectorbt starts flat and never borrows. So a first row takes up the opening positions at no price, and a first
+        # column, which always costs one and is sold short before each row's other orders, lends the cash.
+        whole = np.empty(shape)
+        whole[1:, 1:], whole[0, 1:], whole[:, 0] = values, opening, of_credit
+        return whole
+
+    debt = min(cash, 0)
+    prices = grid(price / _UNIT, _UNIT**3, np.append(_UNIT**3, np.full(len(price), 1 / _UNIT)))
+    size_types = np.full((shape[0], 1), _TARGET_PERCENT)
+    size_types[0] = _AMOUNT
+    records, _ = simulate_from_orders_rs(
+        shape,
+        group_lens=np.array([shape[1]]),
+        init_cash=np.array([max(cash, _UNIT) / _UNIT**2]),
+        call_seq=np.tile(np.arange(shape[1]), (shape[0], 1)),
+        size=grid(weights, shares / _UNIT, np.append(debt / _UNIT, -credit)),
+        price=prices,
+        size_type=size_types,
+        direction=np.array(_BOTH_DIRECTIONS),
+        fees=np.append(0, np.full(shape[1] - 1, fee))[None],
+        fixed_fees=np.array(0.0),
+        slippage=grid(slippage, 0, 0),
+        min_size=np.array(0.0),
+        max_size=grid(most_shares / _UNIT, np.inf, np.inf),
+        size_granularity=np.array(np.nan),
+        reject_prob=np.array(0.0),
+        lock_cash=np.array(False),
+        allow_partial=np.array(True),
+        raise_reject=np.array(False),
+        log=np.array(False),
+        val_price=prices,
+        close=prices,
+        auto_call_seq=False,
+        ffill_val_price=True,
+        update_value=False,
+        max_orders=prices.size,
+        max_logs=1,
+    )
+    real = np.flatnonzero((records["idx"] > 0) & (records["col"] > 0))
+    return Fills(
+        row=records["idx"][real] - 1,
+        column=records["col"][real] - 1,
+        shares=records["size"][real] * np.where(records["side"][real] == _BUY, _UNIT, -_UNIT),
+        price=records["price"][real] * _UNIT,
+        fee=records["fees"][real] * _UNIT**2,
     )
 
 
-def _book(records: Array, tape: Tape, capital: float) -> _Book:
-    """The running sums behind vectorbt's value() and assets(), whose wrappers take longer than the simulation."""
-    bought = np.where(records["side"] == 0, records["size"], -records["size"])
-    shares = np.zeros(tape.mark.shape)
-    shares[records["idx"], records["col"]] = bought
-    shares = shares.cumsum(axis=0)
-    spent = np.bincount(records["idx"], bought * records["price"] + records["fees"], minlength=len(shares))
-    # Summed from the capital on, so that rounding shrinks with an account that does.
-    cash = np.concatenate([[capital], -spent]).cumsum()
-    before = np.vstack([np.zeros_like(shares[0]), shares[:-1]])
-    return _Book(cash[1:] + (shares * tape.mark).sum(axis=1), shares, cash[:-1] + (before * tape.price).sum(axis=1))
+def vectorbt_portfolio(fills: Fills, close: pd.DataFrame, capital: float, bars_per_year: float) -> Any:
+    """vectorbt's own Portfolio of these fills, whose rows are those of `close`."""
+    import vectorbt as vbt
 
-
-def _from_orders(tape: Tape, market: Market, settings: TradingSettings) -> Any:
-    times = market.times[tape.bars] - pd.to_timedelta((~tape.is_close).astype(int), unit="us")
+    records = np.empty(len(fills.row), vbt.portfolio.enums.order_dt)
+    records["id"], records["idx"], records["col"] = np.arange(len(records)), fills.row, fills.column
+    records["size"], records["side"] = np.abs(fills.shares), np.where(fills.shares > 0, _BUY, _SELL)
+    records["price"], records["fees"] = fills.price, fills.fee
     # vectorbt counts a year in bars of `freq`, so this makes its own ratios annualise as ours do.
-    year = pd.Timedelta(vbt.settings.returns["year_freq"])
-    return vbt.Portfolio.from_orders(
-        pd.DataFrame(tape.mark, times, market.symbols),
-        tape.targets,
-        size_type="targetpercent",
-        direction="both",
-        price=tape.price,
-        val_price=tape.price,
-        fees=settings.fee_bps / 1e4,
-        slippage=settings.slippage_bps / 1e4,
-        min_size=1e-300,
-        init_cash=float(settings.capital),
-        group_by=True,
-        cash_sharing=True,
-        call_seq="auto",  # sales first, or a purchase that they should fund is dropped
-        max_orders=max(int((~np.isnan(tape.targets)).sum()), 1),
-        freq=year / market.bars_per_year,
-    )
-
-
-def _orders(records: Array, tape: Tape, book: _Book, market: Market, settings: TradingSettings) -> dict[str, Array]:
-    rows, columns = records["idx"], records["col"]
-    bars, factor = tape.bars[rows], market.factor[tape.bars[rows], columns]
-    unslipped = records["size"] * tape.price[rows, columns]
-    return {
-        "bar": bars,
-        "column": columns,
-        "is_buy": records["side"] == 0,
-        "size": records["size"] * factor,
-        "price": records["price"] / factor,
-        "fee": records["fees"],
-        "slippage": unslipped * settings.slippage_bps / 1e4,
-        "target": tape.targets[rows, columns],
-        "turnover": unslipped / book.value_at_fill[rows],
-    }
-
-
-def _shortfalls(tape: Tape, book: _Book, settings: TradingSettings, last_bar: int) -> Array:
-    """How far below its target weight each purchase stayed for lack of cash, beyond what costs explain."""
-    rows = np.flatnonzero(~np.isnan(tape.targets).all(axis=1) & (tape.bars <= last_bar) & (book.value_at_fill > 0))
-    reached = book.shares[rows] * tape.price[rows] / book.value_at_fill[rows, None]
-    missing: Array = tape.targets[rows] - reached
-    return missing[missing > 3 * settings.cost_bps / 1e4 + 1e-6]
+    frequency = pd.Timedelta(vbt.settings.returns["year_freq"]) / bars_per_year
+    wrapper = vbt.ArrayWrapper.from_obj(close, freq=frequency, group_by=True)
+    no_logs = np.empty(0, vbt.portfolio.enums.log_dt)
+    return vbt.Portfolio(wrapper, close, records, no_logs, np.array([float(capital)]), cash_sharing=True)

@@ -74,14 +74,15 @@ def test_late_listings_and_delistings_are_traded_and_reported():
     assert notes >= {("S001", "late"), ("S002", "delisted"), ("TINY", "left_out")}
 
 
-def test_leverage_is_refused_and_a_shortage_of_cash_is_reported():
-    symbols = {"A": closes(100 * 1.02 ** np.arange(60)), "B": closes([100] * 60)}
-    with pytest.raises(outsample.InputError, match="net exposure of 200%"):
-        outsample.run(symbols, models=[], walk={"train": 20}, trading={"rule": lambda forecasts, _: forecasts * 0 + 1})
-    forecasts = pd.DataFrame({"A": 0.01, "B": [0] * 50 + [0.01] * 10}, symbols["A"].index)
-    result = outsample.run(symbols, models=[file_model(forecasts)], walk={"train": 20}, trading=FREE)
-    trading, grown = result.summary["models"]["given"]["trading"], 1.02**31
-    assert (trading["capped_orders"], trading["largest_shortfall"]) == (1, pytest.approx(0.5 - 1 / (1 + grown)))
+def test_a_purchase_that_lacked_cash_is_reported_and_sent_again():
+    walk = random_walk(0, 120)
+    symbols = {"A": walk.drop(walk.index[70]), "B": walk.iloc[40:] * 2}
+    result = outsample.run(symbols, models=[], walk={"train": 30}, trading=FREE)
+    orders = result.orders.query("model == 'buy_and_hold'")
+    assert orders["date"].tolist() == walk.index[[30, 71, 71]].tolist()
+    assert result.equity["buy_and_hold"].iloc[-1] == pytest.approx(1e5 * walk["close"].iloc[-1] / walk["open"].iloc[30])
+    trading = result.summary["models"]["buy_and_hold"]["trading"]
+    assert (trading["capped_orders"], trading["largest_shortfall"]) == (1, pytest.approx(0.5))
     assert any(note["kind"] == "capped" for note in result.summary["notes"])
 
 
