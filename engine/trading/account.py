@@ -15,14 +15,14 @@ from outsample.engine.base.arrays import Array
 from outsample.engine.settings.trading import Fill, TradingSettings
 from outsample.engine.trading.costs import TradingCosts
 from outsample.engine.trading.fills import fill_points
-from outsample.engine.trading.instructions import DUST, Instructions, instruct
+from outsample.engine.trading.instructions import Instructions, instruct
 from outsample.engine.trading.market import Market
 from outsample.engine.trading.orders import Orders
 from outsample.engine.trading.portfolio import Costs, EquityCurve, Portfolio, by_period
 from outsample.engine.trading.rates import Rates
 from outsample.engine.trading.simulate import Fills, fill_orders
 from outsample.engine.trading.targets import Targets
-from outsample.engine.trading.window import Book, Window, booked, guessed, make_window, total
+from outsample.engine.trading.window import Book, Window, booked, guessed, make_window, net_value, total
 
 _MOST_PASSES = 10
 _FIRST_BARS, _MOST_BARS = 32, 4096
@@ -121,7 +121,7 @@ class Account:
         after = window.last_rows + 1
         cash, positions = book.cash[after], book.shares[after] * window.close
         long, short = total(np.maximum(positions, 0)), total(np.maximum(-positions, 0))
-        value = cash + long - short
+        value = net_value(cash, long - short)
         earlier_cash, earlier_short = (
             np.append(self._previous(so_far, 0), now[:-1])
             for so_far, now in ((self._marks.cash, cash), (self._marks.short, short))
@@ -137,8 +137,7 @@ class Account:
         """Keep the whole bars among the settled rows, up to any ruin."""
         marks, first = self._mark(window, book), self._next_bar
         # vectorbt rejects every order once equity is gone and lets the short ride, so a bankrupt account could recover.
-        least = np.maximum(DUST * marks.short, _RUINED_BELOW * self._settings.capital)
-        failed = (marks.value <= least) | (marks.scale <= 0)
+        failed = (marks.value <= _RUINED_BELOW * self._settings.capital) | (marks.scale <= 0)
         failed[window.bars[(book.value <= 0) & due.attempted.any(axis=1)] - first] = True
         count = int(window.last_rows.searchsorted(settled_rows))
         if failed[:count].any():

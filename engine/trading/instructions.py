@@ -6,10 +6,8 @@ import numpy as np
 
 from outsample.engine.base.arrays import Array
 from outsample.engine.trading.costs import TradingCosts
-from outsample.engine.trading.window import Book, Window, total
+from outsample.engine.trading.window import DUST, Book, Window, total
 
-# An order for less than this share of equity is rounding, and is not sent unless it closes a position.
-DUST = 1e-9
 _NEWTON_STEPS = 6
 
 
@@ -50,6 +48,7 @@ def instruct(
     wanted = target * value - book.held
     size, buying = np.abs(wanted), wanted > 0
     possible = (buying & window.can_buy) | (~buying & window.can_sell)
+    # An order that is only rounding is not sent, unless it closes a position.
     needed = (size > (DUST + band * np.abs(target) if band else DUST) * value) | ((target == 0) & (value > 0))
     liquidity = window.liquidity
     largest = np.inf if liquidity is None else liquidity.largest_order / scale[:, None]

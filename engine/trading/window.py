@@ -11,6 +11,14 @@ from outsample.engine.trading.market import Market
 from outsample.engine.trading.simulate import Fills
 from outsample.engine.trading.targets import Targets
 
+# Less than this share of a sum of money is rounding.
+DUST = 1e-9
+
+
+def net_value(cash: Array, positions: Array) -> Array:
+    """Their sum, which is zero where they cancel but for rounding."""
+    return np.where(np.abs(cash + positions) > DUST * np.abs(cash), cash + positions, 0)
+
 
 def total(values: Array) -> Array:
     """Sums over symbols, from left to right, so that a symbol which is only held later changes no digit."""
@@ -93,7 +101,7 @@ class Book:
 
 def _book(window: Window, shares: Array, cash: Array) -> Book:
     held = shares[:-1] * window.price
-    return Book(shares, cash, held, cash[:-1] + total(held))
+    return Book(shares, cash, held, net_value(cash[:-1], total(held)))
 
 
 def booked(window: Window, cash: float, shares: Array, fills: Fills) -> Book:
