@@ -30,6 +30,12 @@ class Instructions:
             getattr(self, name)[row:] = getattr(other, name)[row:]
 
 
+def outside_band(target: Array, held: Array, band: float) -> Array:
+    """Whether a holding is traded to its target; both are weights. Rounding is left alone, but a close-out never is."""
+    outside: Array = (np.abs(target - held) > (DUST + band * np.abs(target) if band else DUST)) | (target == 0)
+    return outside
+
+
 def instruct(
     window: Window, book: Book, waiting: Array, lacks_cash: Array, scale: Array, costs: TradingCosts, band: float
 ) -> Instructions:
@@ -48,8 +54,8 @@ def instruct(
     wanted = target * value - book.held
     size, buying = np.abs(wanted), wanted > 0
     possible = (buying & window.can_buy) | (~buying & window.can_sell)
-    # An order that is only rounding is not sent, unless it closes a position.
-    needed = (size > (DUST + band * np.abs(target) if band else DUST) * value) | ((target == 0) & (value > 0))
+    held = book.held / value
+    needed = outside_band(target, held, band) & (value > 0)
     liquidity = window.liquidity
     largest = np.inf if liquidity is None else liquidity.largest_order / scale[:, None]
     finished = possible & ~(needed & ((size > largest) | (buying & lacks_cash[:, None])))
@@ -70,7 +76,7 @@ def instruct(
         weights[cut], missing[cut] = np.where(share < 1, reached, weights[cut]), lost * lacks_cash[cut, None]
         if liquidity is not None:
             impact[cut] *= np.sqrt(share)
-    credit = 4 * total(np.abs(target) + np.abs(book.held) / value) + 1
+    credit = 4 * total(np.abs(target) + np.abs(held)) + 1
     return Instructions(
         weights, most_shares, impact, credit, lacks_cash, amount, missing, due & possible, due & ~finished
     )

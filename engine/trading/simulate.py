@@ -1,7 +1,7 @@
 """The one place that imports vectorbt, which fills every order.
 
 Its Rust engine is called directly, with every argument given. So none of vectorbt's global settings can reach a
-result, nothing is compiled, and a run does not wait for the rest of vectorbt to be imported.
+result, and nothing is compiled.
 """
 
 from dataclasses import dataclass
@@ -13,8 +13,6 @@ from vectorbt_rust.portfolio import simulate_from_orders_rs
 
 from outsample.engine.base.arrays import Array
 
-# From vectorbt.portfolio.enums.
-_AMOUNT, _TARGET_PERCENT, _BOTH_DIRECTIONS, _BUY, _SELL = 0, 5, 2, 0, 1
 # vectorbt takes anything under 1e-12 for zero. Counting prices and shares in this tiny unit keeps a worthless share or
 # a shrunken account clear of that, and a power of two changes no digit.
 _UNIT = 2.0**-300
@@ -29,6 +27,13 @@ class Fills:
     shares: Array  # negative for a sale
     price: Array  # after slippage
     fee: Array
+
+
+def load_vectorbt() -> Any:
+    """Importing it takes seconds, so a run asks for that while its workers train."""
+    import vectorbt
+
+    return vectorbt
 
 
 def fill_orders(
@@ -56,6 +61,7 @@ def fill_orders(
     Returns:
         The fills.
     """
+    enums = load_vectorbt().portfolio.enums
     shape = (price.shape[0] + 1, price.shape[1] + 1)
 
     def grid(values: Array | float, opening: Array | float, of_credit: Array | float) -> Array:
@@ -67,8 +73,8 @@ def fill_orders(
 
     debt = min(cash, 0)
     prices = grid(price / _UNIT, _UNIT**3, np.append(_UNIT**3, np.full(len(price), 1 / _UNIT)))
-    size_types = np.full((shape[0], 1), _TARGET_PERCENT)
-    size_types[0] = _AMOUNT
+    size_types = np.full((shape[0], 1), enums.SizeType.TargetPercent)
+    size_types[0] = enums.SizeType.Amount
     records, _ = simulate_from_orders_rs(
         shape,
         group_lens=np.array([shape[1]]),
@@ -77,7 +83,7 @@ def fill_orders(
         size=grid(weights, shares / _UNIT, np.append(debt / _UNIT, -credit)),
         price=prices,
         size_type=size_types,
-        direction=np.array(_BOTH_DIRECTIONS),
+        direction=np.array(enums.Direction.Both),
         fees=np.append(0, np.full(shape[1] - 1, fee))[None],
         fixed_fees=np.array(0.0),
         slippage=grid(slippage, 0, 0),
@@ -101,7 +107,7 @@ def fill_orders(
     return Fills(
         row=records["idx"][real] - 1,
         column=records["col"][real] - 1,
-        shares=records["size"][real] * np.where(records["side"][real] == _BUY, _UNIT, -_UNIT),
+        shares=records["size"][real] * np.where(records["side"][real] == enums.OrderSide.Buy, _UNIT, -_UNIT),
         price=records["price"][real] * _UNIT,
         fee=records["fees"][real] * _UNIT**2,
     )
@@ -109,14 +115,17 @@ def fill_orders(
 
 def vectorbt_portfolio(fills: Fills, close: pd.DataFrame, capital: float, bars_per_year: float) -> Any:
     """vectorbt's own Portfolio of these fills, whose rows are those of `close`."""
-    import vectorbt as vbt
-
-    records = np.empty(len(fills.row), vbt.portfolio.enums.order_dt)
+    vbt = load_vectorbt()
+    enums = vbt.portfolio.enums
+    records = np.empty(len(fills.row), enums.order_dt)
     records["id"], records["idx"], records["col"] = np.arange(len(records)), fills.row, fills.column
-    records["size"], records["side"] = np.abs(fills.shares), np.where(fills.shares > 0, _BUY, _SELL)
+    records["size"], records["side"] = (
+        np.abs(fills.shares),
+        np.where(fills.shares > 0, enums.OrderSide.Buy, enums.OrderSide.Sell),
+    )
     records["price"], records["fees"] = fills.price, fills.fee
     # vectorbt counts a year in bars of `freq`, so this makes its own ratios annualise as ours do.
     frequency = pd.Timedelta(vbt.settings.returns["year_freq"]) / bars_per_year
     wrapper = vbt.ArrayWrapper.from_obj(close, freq=frequency, group_by=True)
-    no_logs = np.empty(0, vbt.portfolio.enums.log_dt)
+    no_logs = np.empty(0, enums.log_dt)
     return vbt.Portfolio(wrapper, close, records, no_logs, np.array([float(capital)]), cash_sharing=True)

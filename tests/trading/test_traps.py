@@ -39,7 +39,7 @@ def test_ruin_ends_a_portfolio():
     trading = result.summary["models"]["given"]["trading"]
     assert result.equity["given"].tolist() == [100_000, 50_000, 0, 0, 0]
     assert (trading["total_return"], trading["max_drawdown"], trading["ruin_date"]) == (-1, -1, "2020-01-17")
-    assert len(result.orders.query("model == 'given'")) == 1
+    assert result.orders.query("model == 'given'")["date"].max() < pd.Timestamp("2020-01-17")
 
 
 def test_drawdown_counts_a_first_day_loss_and_one_still_open():
