@@ -1,40 +1,53 @@
 """What `outsample data` says of prices."""
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from outsample.engine.base.files import plain
-from outsample.engine.prices.history import History
-from outsample.engine.prices.prepare import prepare_prices
+from outsample.engine.panel.panel import Panel
+from outsample.engine.prices.bars import Bars
+from outsample.engine.prices.ordering import ordered_bars
 from outsample.engine.prices.quotes import Quotes
 from outsample.engine.settings.data import DataSettings
 from outsample.engine.tables.bar_times import bars_per_year, interval_name, is_intraday, label
 
 
-def describe_prices(all_quotes: list[Quotes], settings: DataSettings) -> dict[str, Any]:
-    # Nothing is traded, so bars of different lengths may be listed together.
-    prices = prepare_prices(all_quotes, settings, same_interval=False)
-    symbols = {
-        one.symbol: _described(prices.histories[one.symbol]) for one in all_quotes if one.symbol in prices.histories
-    }
-    described: dict[str, Any] = plain({"symbols": symbols, "notes": list(map(asdict, prices.notes))})
+def describe_prices(panel: Panel, all_quotes: list[Quotes], settings: DataSettings) -> dict[str, Any]:
+    """Figures for each symbol, in the order read, then the notes, repairs and doubts, as JSON would hold them."""
+    as_read = (ordered_bars(quotes, settings) for quotes in all_quotes if quotes.symbol in panel.spans)
+    described: dict[str, Any] = plain(
+        {
+            "symbols": {bars.symbol: _described(panel, bars) for bars in as_read if bars},
+            "notes": panel.notes,
+            "repairs": [
+                {"symbol": one.symbol, "date": label(one.date), "kind": one.kind, "action": one.action}
+                | {"before": one.before, "after": one.after}
+                for one in panel.repairs
+            ],
+            "doubts": [
+                {"symbol": one.symbol, "date": label(one.date), "kind": one.kind, "text": one.text}
+                for one in panel.doubts
+            ],
+        }
+    )
     return described
 
 
-def _described(history: History) -> dict[str, Any]:
-    times, intraday = history.times, is_intraday(history.times)
-    drawdown = history.close / np.maximum.accumulate(history.close) - 1
+def _described(panel: Panel, as_read: Bars) -> dict[str, Any]:
+    rows, times = panel.spans[as_read.symbol], panel.times_of(as_read.symbol)
+    close, intraday = panel.close[rows], is_intraday(times)
+    drawdown = close / np.maximum.accumulate(close) - 1
     return {
-        "rows": len(times),
+        "rows": len(as_read),
+        "bars": len(times),
         "first_date": label(times[0], intraday),
         "last_date": label(times[-1], intraday),
-        "first_close": history.quoted_close[0],
-        "last_close": history.quoted_close[-1],
+        "first_close": panel.quoted_close[rows][0],
+        "last_close": panel.quoted_close[rows][-1],
         "interval": interval_name(times),
         "bars_per_year": bars_per_year(times),
-        "columns": list(history.bars.dropna(axis=1, how="all")),
+        "columns": [name for name, values in panel.columns.items() if not np.isnan(values[rows]).all()],
         "max_drawdown": drawdown.min(),
         "max_drawdown_date": label(times[drawdown.argmin()], intraday),
     }

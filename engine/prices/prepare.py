@@ -1,4 +1,4 @@
-"""Quotes are cut to the scenario's dates, sorted, checked and adjusted."""
+"""The one stage that checks, repairs and adjusts prices, whatever their source."""
 
 from dataclasses import replace
 
@@ -6,139 +6,135 @@ import numpy as np
 import pandas as pd
 
 from outsample.engine.base import limits
+from outsample.engine.base.arrays import Array
 from outsample.engine.base.errors import InputError
 from outsample.engine.base.notes import Note
+from outsample.engine.base.progress import tracked
 from outsample.engine.panel.panel import Panel
-from outsample.engine.prices.adjust import adjustments
-from outsample.engine.prices.assemble import assemble
-from outsample.engine.prices.history import History
-from outsample.engine.prices.quality import quality_notes, some_dates
+from outsample.engine.panel.repairs import Doubt, Repair
+from outsample.engine.prices.adjust import adjust
+from outsample.engine.prices.assemble import PanelBuilder
+from outsample.engine.prices.bars import FACTOR, SHARES, Bars
+from outsample.engine.prices.cells import remove_impossible_prices, repair_stray_prices
+from outsample.engine.prices.corrections import apply_rulings, read_rulings
+from outsample.engine.prices.holidays import remove_filled_holidays, remove_rows_on_shut_days
+from outsample.engine.prices.idle import blocked_rows, remove_idle_rows
+from outsample.engine.prices.intervals import align_periods, check_intervals, spacing_of
+from outsample.engine.prices.jumps import repair_jumps
+from outsample.engine.prices.notes import find_oddities, oddity_notes, repair_notes, some_of
+from outsample.engine.prices.ordering import ordered_bars
 from outsample.engine.prices.quotes import Quotes
 from outsample.engine.settings.data import DataSettings
-from outsample.engine.tables import columns
-from outsample.engine.tables.bar_times import DAY, interval_name, label, spacing
+from outsample.engine.tables.bar_times import DAY, label
+from outsample.engine.tables.symbols import symbol_key
 
-_RANGE = ("open", "high", "low")
+# Filled weekends in a whole market are millions of rows, which nobody would read one by one.
+_MOST_LISTED_ROWS = 200_000
+_MOST_NEGATIVE_CLOSES = 0.2
 
 
 def prepare_prices(all_quotes: list[Quotes], settings: DataSettings, same_interval: bool = True) -> Panel:
+    """Cut quotes to the scenario's dates, repair what is certainly wrong, adjust them and lay them in one panel.
+
+    Parameters
+    ----------
+    all_quotes : each symbol's rows, as `load_quotes` gives them. They are not changed.
+    settings : the scenario's [data] table.
+    same_interval : whether to refuse symbols whose bars differ in length, and to align weekly and monthly ones.
+
+    Returns
+    -------
+    The panel. Its `repairs` say what was changed, and its `doubts` what could not be settled.
+
+    Examples
+    --------
+    >>> settings = DataSettings(files=["AAPL.csv"])
+    >>> prepare_prices(load_quotes(settings), settings).repairs  # doctest: +SKIP
+    ()
+    """
     limits.refuse_above(len(all_quotes), limits.SYMBOLS, "Symbols")
-    limits.refuse_above(sum(len(quotes.frame) for quotes in all_quotes), limits.BARS, "Bars")
-    histories: dict[str, History] = {}
-    notes: list[Note] = []
-    for quotes in sorted(all_quotes, key=lambda quotes: quotes.symbol):
-        if history := _history(quotes, settings, notes):
-            histories[history.symbol] = history
-            notes += quality_notes(history)
-        else:
-            notes.append(Note(quotes.symbol, "left_out", "Left out: it has no prices in the chosen dates."))
-    if not histories:
+    limits.refuse_above(sum(len(quotes.rows) for quotes in all_quotes), limits.BARS, "Bars")
+    ordered = {one.symbol: ordered_bars(one, settings) for one in sorted(all_quotes, key=lambda one: one.symbol)}
+    all_bars = [bars for bars in ordered.values() if bars]
+    if not all_bars:
         times = all_quotes[0].frame.index
         raise InputError(
             f"{all_quotes[0].source} has no closing prices between data.start and data.end. "
             f"Its rows run from {label(times.min())} to {label(times.max())}."
         )
+    _refuse_returns_as_prices(all_bars)
+    spacings = {bars.symbol: spacing_of(bars) for bars in all_bars}
     if same_interval:
-        _check_intervals(histories, settings)
-    return assemble(list(histories.values()), notes)
+        check_intervals(all_bars, list(spacings.values()), settings)
+        align_periods(all_bars, spacings[max(all_bars, key=len).symbol])
+    rulings = read_rulings(settings)
+    for bars in all_bars:
+        bars.most_listed = _MOST_LISTED_ROWS // len(all_bars)
+        apply_rulings(bars, rulings.pop(symbol_key(bars.symbol), []), settings)
+    with np.errstate(all="ignore"):
+        panel = _checked_panel(all_bars, spacings, settings)
+    oddities = {symbol: bars.oddities if bars is not None else {} for symbol, bars in ordered.items()}
+    for symbol in set(ordered) - set(panel.symbols):
+        oddities[symbol]["no_prices"] = np.zeros(1)
+    notes = [*repair_notes(panel.repairs, panel.doubts), *oddity_notes(oddities)]
+    if unknown := [found[0].symbol for key, found in rulings.items() if key not in map(symbol_key, ordered)]:
+        notes.append(Note("", "corrections", f"Rulings on symbols that the prices do not hold: {some_of(unknown)}."))
+    return replace(panel, notes=tuple(notes))
 
 
-def _history(quotes: Quotes, settings: DataSettings, notes: list[Note]) -> History | None:
-    times = quotes.frame.index
-    first = pd.Timestamp(settings.start) if settings.start else times.min()
-    last = pd.Timestamp(settings.end) if settings.end else times.max()
-    in_range = np.flatnonzero((times >= first) & (times < last + DAY))
-    if len(in_range) < len(times) or not times.is_monotonic_increasing:
-        quotes = quotes.where(in_range[np.argsort(times[in_range], kind="stable")])
-    quotes = _with_close(quotes, notes)
-    priced = np.flatnonzero(quotes.frame["close"].notna())
-    if not len(priced):
-        return None
-    if len(priced) < len(quotes.frame):
-        inside = quotes.frame["close"].iloc[priced[0] : priced[-1]]
-        if len(empty := inside.index[inside.isna()]):
-            notes.append(Note(quotes.symbol, "empty", f"Rows with no close are left out: {some_dates(empty)}."))
-        quotes = quotes.where(priced)
-    _refuse_impossible_prices(quotes)
-    quotes = _without_foreign_range(_without_repeats(quotes), notes)
-    factor, shares = adjustments(quotes, settings)
-    frame = quotes.frame
-    bars = frame.reindex(columns=[*_RANGE, "close"]).mul(factor, axis=0)
-    bars["volume"] = frame["volume"].where(frame["volume"] >= 0) / shares if "volume" in frame else np.nan
-    own = frame[[name for name in frame if name not in columns.NUMBER_ROLES]]
-    if (factor != 1).any():
-        notes.append(Note(quotes.symbol, "adjusted", "Adjusted for the splits and dividends that the source gives."))
-    return History(quotes.symbol, pd.concat([bars, own], axis=1), factor, frame, quotes.in_utc)
-
-
-def _with_close(quotes: Quotes, notes: list[Note]) -> Quotes:
-    """Drop empty columns. Where only an adjusted close is given, the other prices must be adjusted ones too."""
-    frame = quotes.frame[[name for name in quotes.frame if quotes.frame[name].notna().any()]]
-    adjusted = {f"adj_{name}": name for name in _RANGE}
-    if "close" not in frame and "adj_close" in frame:
-        if "open" in frame and "adj_open" not in frame:
-            notes.append(Note(quotes.symbol, "range", "Open, high and low are not used: only the close is adjusted."))
-        frame = frame.drop(columns=list(_RANGE), errors="ignore").rename(columns=adjusted)
-        frame = frame.assign(close=frame["adj_close"])
-    frame = frame.drop(columns=list(adjusted), errors="ignore")
-    return replace(quotes, frame=frame if "close" in frame else frame.assign(close=np.nan))
-
-
-def _refuse_impossible_prices(quotes: Quotes) -> None:
-    for name in [name for name in (*columns.PRICE_ROLES, "dividends") if name in quotes.frame]:
-        values = quotes.frame[name].to_numpy()
-        if (wrong := (values < 0 if name == "dividends" else values < 1e-30) | (values > 1e30)).any():
-            bar = wrong.argmax()
-            cell = f"{quotes.symbol}'s {name} on {label(quotes.frame.index[bar])}"
-            raise InputError(
-                f"{quotes.source}, row {quotes.rows[bar]}: {cell} is {values[bar]:g}. "
-                "Prices must be above zero: correct the cell, empty it, or set start and end."
-            )
-
-
-def _without_repeats(quotes: Quotes) -> Quotes:
-    times = quotes.frame.index.to_numpy()
-    repeated = np.flatnonzero(times[1:] == times[:-1]) + 1
-    if not len(repeated):
-        return quotes
-    values = quotes.frame[[name for name in quotes.frame if name in columns.NUMBER_ROLES]].to_numpy()
-    same = np.isclose(values[repeated], values[repeated - 1], rtol=1e-9, atol=0, equal_nan=True).all(axis=1)
-    if not same.all():
-        bar = repeated[same.argmin()]
+def _refuse_returns_as_prices(all_bars: list[Bars]) -> None:
+    negative = {at: np.count_nonzero(bars.close < 0) for at, bars in enumerate(all_bars)}
+    if sum(negative.values()) > max(_MOST_NEGATIVE_CLOSES * sum(map(len, all_bars)), 2):
+        worst = all_bars[max(negative, key=negative.__getitem__)]
         raise InputError(
-            f"{quotes.source}, rows {quotes.rows[bar - 1]} and {quotes.rows[bar]}: {quotes.symbol} has two different "
-            f"bars for {label(quotes.frame.index[bar])}. Delete the wrong one; if they are different symbols, name "
-            'their column with columns = { symbol = "..." } under [data].'
+            f"{worst.source}: {max(negative.values()):,} of {worst.symbol}'s closes are negative, and prices must be "
+            'above zero. If they are returns, put values = "returns" or values = "returns_percent" under [data].'
         )
-    return quotes.where(np.delete(np.arange(len(times)), repeated))
 
 
-def _without_foreign_range(quotes: Quotes, notes: list[Note]) -> Quotes:
-    """An adjusted close beside raw opens would make every fill at the open a windfall or a loss."""
-    frame = quotes.frame
-    if not {"high", "low"} <= set(frame):
-        return quotes
-    side = (frame["close"] > frame["high"] * 1.001).astype(int) - (frame["close"] < frame["low"] * 0.999)
-    if not side.any():
-        return quotes
-    text = f"The close lies outside the bar's high and low on {some_dates(frame.index[side != 0])}."
-    other_scale = side.expanding().mean().abs() > 0.5
-    if other_scale.sum() >= 10:
-        frame = frame.assign(**{name: frame[name].mask(other_scale) for name in _RANGE if name in frame})
-        text += " Where most closes do, open, high and low are on another scale and are not used."
-    notes.append(Note(quotes.symbol, "range", text))
-    return replace(quotes, frame=frame)
-
-
-def _check_intervals(histories: dict[str, History], settings: DataSettings) -> None:
-    measurable = [history for history in histories.values() if len(history.times) > 20]
-    if not measurable:
-        return
-    finest, coarsest = (pick(measurable, key=lambda history: spacing(history.times)) for pick in (min, max))
-    if spacing(coarsest.times) > 3 * spacing(finest.times):
+def _checked_panel(all_bars: list[Bars], spacings: dict[str, pd.Timedelta], settings: DataSettings) -> Panel:
+    for bars in filter(len, all_bars):
+        remove_impossible_prices(bars)
+    if settings.values == "prices":
+        remove_rows_on_shut_days([bars for bars in all_bars if len(bars) and spacings[bars.symbol] == DAY])
+    own_columns = list(dict.fromkeys(name for bars in all_bars for name in bars.own_columns))
+    builder = PanelBuilder(sum(map(len, all_bars)), own_columns)
+    repairs: list[Repair] = []
+    doubts: list[Doubt] = []
+    for bars in tracked("Checking prices", all_bars):
+        if len(bars):
+            builder.add(bars, *_check(bars, spacings[bars.symbol], settings))
+        repairs += sorted(bars.repairs, key=lambda repair: repair.date)
+        doubts += sorted(bars.doubts, key=lambda doubt: doubt.date)
+        bars.values = {}
+    junk = [bars for bars in all_bars if "junk" in bars.oddities]
+    if len(builder) <= sum(len(bars.oddities["junk"]) for bars in junk) and len(junk) in (0, len(all_bars)):
+        first = repairs[0] if not junk else next(repair for repair in repairs if repair.kind == "junk")
         raise InputError(
-            f"{finest.symbol} has {interval_name(finest.times)} bars and {coarsest.symbol} has "
-            f"{interval_name(coarsest.times)} bars. Run them separately."
+            f"{all_bars[0].source} holds too few usable prices. {first.symbol} on {label(first.date)}: {first.action}."
         )
-    if settings.interval and settings.interval != (found := interval_name(finest.times)):
-        raise InputError(f"data.interval is {settings.interval!r}, but {finest.symbol} has {found} bars.")
+    return replace(builder.panel(), repairs=tuple(repairs), doubts=tuple(doubts))
+
+
+def _check(bars: Bars, gap: pd.Timedelta, settings: DataSettings) -> tuple[Array, Array]:
+    """Repair and adjust one symbol. Gives the rows on which it could not be bought, and could not be sold."""
+    are_quotes = settings.values == "prices"
+    if are_quotes:
+        remove_idle_rows(bars, gap == DAY)
+        if gap == DAY:
+            remove_filled_holidays(bars, settings.calendar)
+        repair_stray_prices(bars)
+    adjust(bars, settings)
+    find_oddities(bars, gap)
+    if are_quotes:
+        repair_jumps(bars)
+    no_buying, no_selling = blocked_rows(bars) if are_quotes else np.zeros((2, 0), int)
+    if any(repair.kind == "total_loss" for repair in bars.repairs):
+        no_buying = np.append(no_buying, len(bars) - 1)
+    if not settings.adjust:
+        # The jumps were judged on adjusted prices, so that a split which the file explains is no doubt.
+        for name in (FACTOR, SHARES):
+            bars.values.pop(name, None)
+        bars.oddities.pop("adjusted", None)
+        bars.repairs = [repair for repair in bars.repairs if repair.kind not in ("split", "break", "adjustment")]
+    return no_buying, no_selling

@@ -1,4 +1,4 @@
-"""The times of the bars to come, on the exchange's own sessions."""
+"""An exchange's own sessions: the times of the bars to come, and the days on which it was shut."""
 
 from functools import lru_cache
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from outsample.engine.base.arrays import Array
 from outsample.engine.base.errors import InputError
 from outsample.engine.tables.bar_times import DAY, is_intraday, spacing, trades_at_weekends
 
@@ -67,6 +68,28 @@ def next_times(
     ahead = pd.DatetimeIndex(np.add.outer(days.to_numpy(), clock.to_numpy()).ravel())
     ahead = ahead[ahead > local[-1]][:count]
     return ahead.tz_localize(zone, nonexistent="shift_forward").tz_convert(None) if zone else ahead
+
+
+def next_open(symbol: str, times: pd.DatetimeIndex, calendar_name: str | None) -> pd.Timestamp | None:
+    """When, in UTC, the first session after a daily symbol's last bar opens. None where no calendar matches."""
+    if trades_at_weekends(times) and not calendar_name:
+        return None
+    recent = times[times >= times[-1] - _MATCHED_DAYS * DAY]
+    first, last = recent[0].normalize(), recent[-1].normalize()
+    until = last + 32 * DAY
+    calendar = _named(calendar_name, first, until) if calendar_name else _matching(symbol, recent, until)
+    return None if calendar is None else calendar.opens[calendar.sessions > last].iloc[0].tz_convert(None)
+
+
+def shut_days(symbol: str, traded: pd.DatetimeIndex, days: pd.DatetimeIndex, calendar_name: str | None) -> Array:
+    """Whether the exchange was shut on each of `days`. If none is named, the first year of `traded` picks it."""
+    if not calendar_name:
+        early = traded[traded <= traded[0] + _MATCHED_DAYS * DAY]
+        calendar_name = getattr(_matching(symbol, early, early[-1] + DAY), "name", None)
+    # Whole years, so that the symbols of one market share a calendar.
+    first, last = pd.Timestamp(days[0].year, 1, 1), pd.Timestamp(days[-1].year, 12, 31)
+    calendar = _calendar(calendar_name, first, last) if calendar_name else None
+    return np.zeros(len(days), bool) if calendar is None else np.asarray(~days.isin(calendar.sessions))
 
 
 def _longer_bars(times: pd.DatetimeIndex, gap: pd.Timedelta, count: int) -> pd.DatetimeIndex:

@@ -5,14 +5,14 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from outsample.engine.settings.base import Day, Names, OneOrMore, Reading
-from outsample.engine.settings.series import SeriesSettings
+from outsample.engine.settings.series import FileOrFrame, SeriesSettings
 
 
 class DataSettings(Reading):
     files: Names = ()
     tickers: Names = ()
     symbols: Names = ()
-    members: str | None = None
+    members: FileOrFrame = None
     corrections: str | None = None
     values: Literal["prices", "returns", "returns_percent"] = "prices"
     excess_over: str | None = None
@@ -30,4 +30,12 @@ class DataSettings(Reading):
     def _starts_before_it_ends(self) -> Self:
         if self.start and self.end and self.start > self.end:
             raise ValueError(f"start ({self.start}) is after end ({self.end})")
+        return self
+
+    @model_validator(mode="after")
+    def _keys_suit_the_values(self) -> Self:
+        if self.values != "prices" and self.tickers:
+            raise ValueError(f'Yahoo gives prices, so tickers cannot go with values = "{self.values}"')
+        if self.values == "prices" and self.excess_over:
+            raise ValueError('excess_over needs values = "returns" or values = "returns_percent"')
         return self

@@ -16,18 +16,19 @@ _SESSIONS_A_YEAR = 252
 _FRIDAY, _SATURDAY, _SUNDAY = 4, 5, 6
 
 
-def spacing(times: pd.DatetimeIndex) -> pd.Timedelta:
+def spacing(times: pd.DatetimeIndex | Array) -> pd.Timedelta:
     """The usual time from one bar to the next."""
-    gaps = np.abs(np.diff(times.to_numpy()))
-    gaps = gaps[gaps > np.timedelta64(0, "us")]
-    return pd.Timedelta(np.quantile(gaps, 0.5, method="lower")) if len(gaps) else DAY
+    ticks = np.asarray(times, "datetime64[us]").view(np.int64)
+    gaps = np.abs(ticks[1:] - ticks[:-1])
+    gaps = np.sort(gaps[gaps > 0])
+    return pd.Timedelta(int(gaps[(len(gaps) - 1) // 2]), "us") if len(gaps) else DAY
 
 
 def is_intraday(times: pd.DatetimeIndex) -> bool:
     return bool(spacing(times) < _SHORTEST_DAILY_GAP)
 
 
-def interval_name(times: pd.DatetimeIndex) -> str:
+def interval_name(times: pd.DatetimeIndex | Array) -> str:
     gap = spacing(times)
     for name, unit, least in (("mo", "30.4D", "25D"), ("wk", "7D", "5D"), ("d", "1D", "20h"), ("h", "1h", "1h")):
         if gap >= pd.Timedelta(least):
@@ -40,6 +41,8 @@ def bar_times(stamps: Stamps, timezone: str | None, intraday: bool | None = None
     """Dates for daily and longer bars. Intraday bars are in UTC where their zone is known, else as written."""
     clock = pd.DatetimeIndex(stamps.clock)
     zone = _zone(timezone) if timezone else None
+    if not intraday and (stamps.clock.astype("datetime64[D]") == stamps.clock).all():
+        return clock
     utc = None if stamps.offset is None else pd.DatetimeIndex(stamps.clock - stamps.offset)
     if is_intraday(clock.sort_values()) if intraday is None else intraday:
         if utc is not None or zone is None:

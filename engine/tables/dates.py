@@ -30,6 +30,7 @@ _CLOCK = re.compile(
 )
 _ZONE_HOURS = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
+_EARLIEST, _LATEST = np.array(["1700", "2251"], "datetime64[us]").view(np.int64)
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Stamps:
     clock: Array
     offset: Array | None = None
 
-    def __getitem__(self, rows: Array) -> "Stamps":
+    def __getitem__(self, rows: Array | slice) -> "Stamps":
         return Stamps(self.clock[rows], None if self.offset is None else self.offset[rows])
 
 
@@ -57,12 +58,13 @@ def read_stamps(table: "Table", column: int, time_column: int | None, order: str
     elif pd.api.types.is_datetime64_dtype(cells):
         stamps = Stamps(cells.to_numpy("datetime64[us]"))
     else:
-        stamps = _from_text(table, column, order)
+        places, distinct = table.distinct(column)
+        stamps = _from_text(distinct, column, order)[places]
     if time_column is not None and (stamps.clock == stamps.clock.astype("datetime64[D]")).all():
         since_midnight, offset = _clock_times(table, table.text(time_column))
         stamps = Stamps(stamps.clock + since_midnight, offset)
-    years = stamps.clock.astype("datetime64[Y]").astype(int) + 1970
-    if (wrong := (years < 1700) | (years > 2250)).any():
+    ticks = stamps.clock.view(np.int64)
+    if (wrong := (ticks < _EARLIEST) | (ticks >= _LATEST)).any():
         raise _not_a_date(table, table.text(column), wrong)
     return stamps
 

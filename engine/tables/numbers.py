@@ -71,7 +71,9 @@ def _marks_shown(sample: pd.Series) -> list[str]:
     return sorted((mark for mark in counts if counts[mark]), key=lambda mark: -counts[mark])
 
 
-def number_reader(table: "Table", date_columns: list[int], decimal: str | None) -> Callable[[int], Array]:
+def number_reader(
+    table: "Table", date_columns: list[int], decimal: str | None, finite: bool = True
+) -> Callable[[int], Array]:
     """A function from a column's position to its numbers, with NaN for empty cells."""
 
     @cache
@@ -104,7 +106,7 @@ def number_reader(table: "Table", date_columns: list[int], decimal: str | None) 
             values: Array = cells.to_numpy(dtype=float, na_value=np.nan)
         else:
             values = _parse(table, column, decimal or decimal_mark(column))
-        if np.isinf(values).any():
+        if finite and np.isinf(values).any():
             raise table.error(int(np.isinf(values).argmax()), f"{table.name(column)} is infinite. Correct the cell.")
         return values
 
@@ -118,7 +120,7 @@ def _to_floats(text: pd.Series) -> Array:
 
 def _parse(table: "Table", column: int, point: str) -> Array:
     cells = table.cells[column]
-    if point == "." and cells.dtype != object:
+    if point == "." and isinstance(cells.dtype, pd.StringDtype):
         try:
             return _to_floats(cells)
         except pa.ArrowException:
@@ -128,10 +130,11 @@ def _parse(table: "Table", column: int, point: str) -> Array:
         # A workbook's number cells have no marks to settle, whatever its text cells use.
         text = text.where([isinstance(cell, str) for cell in cells], text.str.replace(".", point))
     present = ~text.str.lower().isin(MISSING)
+    is_infinite = text.str.lower().isin(("inf", "-inf"))
     bare = _bare(text)
     multiple = bare.str.slice(-1).str.upper().map(_MULTIPLES).astype(float)
     bare = bare.where(multiple.isna(), bare.str.slice(0, -1))
-    wrong = (present & ~bare.str.fullmatch(_FORMS[point][0])).to_numpy()
+    wrong = (present & ~is_infinite & ~bare.str.fullmatch(_FORMS[point][0])).to_numpy()
     if wrong.any():
         row = int(wrong.argmax())
         raise table.error(row, f"{text.iloc[row][:40]!r} in {table.name(column)} is not a number. Correct or empty it.")

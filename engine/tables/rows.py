@@ -25,10 +25,11 @@ def dated_rows(table: Table, date_column: int, time_column: int | None, reading:
     if pd.api.types.is_datetime64_any_dtype(table.cells[date_column]):
         has_date = table.cells[date_column].notna().to_numpy()
     else:
-        has_date = table.text(date_column).str.contains("[0-9]").to_numpy(copy=True)
+        places, distinct = table.distinct(date_column)
+        has_date = distinct.text(date_column).str.contains("[0-9]").to_numpy(copy=True)[places]
     if not has_date.any():
         raise InputError(f"{table.source} has no rows with a date in {table.name(date_column)}.")
-    last = int(np.flatnonzero(has_date)[-1])
+    last = len(has_date) - 1 - int(has_date[::-1].argmax())
     for row in np.flatnonzero(~has_date):
         cells = ["" if pd.isna(cell) else str(cell).strip() for cell in table.cells.iloc[row]]
         is_total = row > last and any(cell and not looks_like_number(cell) for cell in cells)
@@ -46,14 +47,17 @@ def without_event_rows(table: Table, date_column: int) -> Table:
     """A table copied from a web page has rows such as "0.25 Dividend" among its bars."""
     if not table.delimiter or table.cells.shape[1] < date_column + 3:
         return table
-    is_blank = (table.cells.iloc[:, -1].fillna("") == "").to_numpy()
+    if not isinstance(table.cells[date_column + 1].dtype, pd.StringDtype):
+        return table
+    last = table.cells.iloc[:, -1]
+    is_blank = (last.isna() | (last == "")).to_numpy()
     is_event = np.zeros(len(is_blank), dtype=bool)
     is_event[is_blank] = table.cells[date_column + 1][is_blank].str.contains(EVENT)
     return table.rows(~is_event)
 
 
 def peek(table: Table, column: int) -> list[str]:
-    cells = (str(cell).strip() for cell in table.cells[column].iloc[:_PEEK_ROWS])
+    cells = (str(cell).strip() for cell in table.cells[column].array[:_PEEK_ROWS].tolist())
     return [cell for cell in cells if cell.lower() not in MISSING]
 
 
@@ -88,11 +92,15 @@ def find_date_columns(table: Table, named: int | None = None) -> tuple[int, int 
 
 def rows_by_label(table: Table, column: int | None, default: str) -> dict[str, Array]:
     """The positions of the rows that bear each label in a column, such as each symbol."""
-    if column is None or (labels := table.text(column)).eq("").all():
+    if column is None:
+        return {default: np.arange(len(table.cells))}
+    places, distinct = table.distinct(column)
+    if (labels := distinct.text(column)).eq("").all():
         return {default: np.arange(len(table.cells))}
     codes, names = pd.factorize(labels.str.replace(GUARDED_FORMULA, r"\1", regex=True))
     if "" in names:
-        raise table.error(int((labels == "").to_numpy().argmax()), f"{table.name(column)} is empty.")
+        raise distinct.error(int((labels == "").to_numpy().argmax()), f"{table.name(column)} is empty.")
     limits.refuse_above(len(names), limits.SYMBOLS, f"{table.source}, symbols")
+    codes = codes.astype(np.int16)[places]  # NumPy sorts so small a type in linear time
     by_code = np.argsort(codes, kind="stable")
     return dict(zip(names, np.split(by_code, np.cumsum(np.bincount(codes))[:-1]), strict=True))

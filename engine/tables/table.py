@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from outsample.engine.base.arrays import Array
 from outsample.engine.base.errors import InputError
@@ -14,6 +16,7 @@ from outsample.engine.tables.dates import looks_like_date
 from outsample.engine.tables.numbers import looks_like_number
 
 HEAD_ROWS = 200
+_SHORT = 50_000
 EVENT = r"\d\s*(?:Dividend|Stock Splits?|Capital Gain)\W*$"
 _CURRENCIES = {"USD", "EUR", "GBP", "JPY", "CHF", "CAD", "AUD"}
 
@@ -34,7 +37,24 @@ class Table:
         return self.names[column] if self.names and self.names[column] else f"column {column + 1}"
 
     def text(self, column: int) -> pd.Series:
-        return self.cells[column].astype("str").fillna("").str.strip()
+        cells = self.cells[column]
+        if not isinstance(cells.dtype, pd.StringDtype):
+            cells = cells.astype("str").mask(cells.isna())
+        return cells.fillna("").str.strip()
+
+    def distinct(self, column: int) -> tuple[Array | slice, "Table"]:
+        """A table of the first rows to hold each of a column's values, and where each row's value is in it.
+
+        A market's dates and symbols come thousands of times each, and need be read only once.
+        """
+        if len(self.cells) < _SHORT:
+            return slice(None), self
+        cells = self.cells[column]
+        codes = pd.factorize(cells.cat.codes if cells.dtype == "category" else cells, use_na_sentinel=False)[0]
+        codes = codes.astype(np.int32)
+        highest = np.maximum.accumulate(codes)
+        firsts = highest.searchsorted(np.arange(highest[-1] + 1, dtype=np.int32))
+        return codes, replace(self, cells=cells.iloc[firsts].to_frame())
 
     def rows(self, kept: Array) -> "Table":
         return self if kept.all() else replace(self, cells=self.cells[kept])
@@ -49,13 +69,23 @@ class Header:
 
 def find_header(head: list[list[str]]) -> Header | None:
     """Tell titles, column names, tickers and units from data, in a table's first rows."""
-    rows = [[cell.strip() for cell in row] for row in head]
-    dated = [any(map(looks_like_date, row)) for row in rows]
+    rows: list[list[str]] = []
+    dated: list[bool] = []
+    data: list[int] = []
+    for at, row in enumerate(head):
+        rows.append([cell.strip() for cell in row])
+        dated.append(any(map(looks_like_date, rows[-1])))
+        if dated[-1] and len(list(islice(filter(is_value, rows[-1]), 2))) > 1:
+            data.append(at)
+        # Rows of data below a known name settle it, which saves most of the time that a short file takes.
+        if data[-3:] == [at - 2, at - 1, at] and any(
+            columns.is_known(cell) for row in rows[: data[-3]] for cell in row
+        ):
+            break
     scores = [
         0 if has_date or sum(map(bool, row)) < 2 else sum(map(columns.is_known, set(row)))
         for row, has_date in zip(rows, dated, strict=True)
     ]
-    data = [at for at, row in enumerate(rows) if dated[at] and sum(map(is_value, row)) > 1]
     # A header repeated further down, as in joined exports, must not hide the rows above it.
     run_start = next((at for at in data if {at + 1, at + 2} <= set(data)), len(rows))
     scores = scores[: run_start + 1]
@@ -69,6 +99,17 @@ def find_header(head: list[list[str]]) -> Header | None:
     above = next((row for row in reversed(rows[:first]) if any(row)), [])
     is_header = len(above) >= width and all(above[1:width])
     return Header(above if is_header else [], [], first)
+
+
+def no_table(source: object) -> InputError:
+    return InputError(
+        f"{source} holds no table of dates and numbers. It needs at least a date and a value in each row."
+    )
+
+
+def to_frame(table: pa.Table) -> pd.DataFrame:
+    """Each column is freed as it is converted, so the table cannot be used afterwards."""
+    return table.to_pandas(split_blocks=True, self_destruct=True, date_as_object=False, use_threads=False)
 
 
 def is_value(cell: str) -> bool:

@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from prices.reading import only
 from simulated import random_walk
-from support import closes, only, read
+from support import closes, read
 
 from outsample import InputError
 
@@ -40,10 +41,11 @@ def test_dividends_that_may_already_be_in_the_closes_need_an_answer():
         read(closes([50, 50, 50, 50, 49, 49]).assign(dividends=DIVIDENDS))
 
 
-def test_an_unexplained_split_stops_the_run_until_it_is_settled():
-    with pytest.raises(InputError, match=r'splits."asset" = \{ 2020-01-03 = 2 \}'):
-        read(RAW)
-    assert only(read(RAW, splits={"asset": {"2020-01-03": 1}})).returns[2] == -0.5
+def test_an_unexplained_split_is_a_doubt_until_it_is_settled():
+    (doubt,) = read(RAW).doubts
+    assert (doubt.date, doubt.scale) == (pd.Timestamp("2020-01-03"), 2)
+    settled = read(RAW, splits={"asset": {"2020-01-03": 1}})
+    assert (settled.returns[2], settled.doubts) == (-0.5, ())
 
 
 def test_real_splits_and_a_real_crash(vendor_data):
@@ -53,9 +55,10 @@ def test_real_splits_and_a_real_crash(vendor_data):
         returns = only(read(frame)).bars["close"].pct_change()
         assert returns["2014-06-09"] == pytest.approx(93.70 * 7 / 645.57 - 1, abs=1e-5)
         assert returns["2020-08-31"] == pytest.approx(129.04 * 4 / 499.23 - 1, abs=1e-5)
-    for columns in (["date", "open", "high", "low", "close", "volume"], ["date", "close"]):
-        with pytest.raises(InputError, match="2014-06-09, 2020-08-31"):
-            read(table[columns])
+    splits = [(pd.Timestamp("2014-06-09"), 7), (pd.Timestamp("2020-08-31"), 4)]
+    repairs = read(table[["date", "open", "high", "low", "close", "volume"]]).repairs
+    assert [(one.date, round(one.after / one.before, 9)) for one in repairs] == splits
+    assert [(doubt.date, doubt.scale) for doubt in read(table[["date", "close"]]).doubts] == splits
     crash = only(read(vendor_data / "published/AAPL.csv")).bars["close"].pct_change()["2000-09-29"]
     assert crash == pytest.approx(-0.52, abs=0.005)
 
@@ -67,13 +70,11 @@ def test_raw_opens_beside_adjusted_closes_are_not_used():
 
 def test_oddities_are_listed_with_their_dates():
     bars = random_walk(0, 200, start="2020-01-01")[["open", "close"]]
-    bars.loc["2020-03-02":"2020-03-09", "close"] = 100.0
-    bars.loc["2020-05-04", "close"] *= 1.3
+    bars.loc["2020-03-02":"2020-03-06", "close"] = 100.0
     bars["open"] = bars["close"].shift()
     notes = {note.kind: note.text for note in read(bars.drop(bars.loc["2020-07-01":"2020-07-20"].index)).notes}
     for kind, when in {
         "stale": "2020-03-02",
-        "spike": "2020-05-04",
         "gap": "2020-06-30",
         "repeated_opens": "2020",
     }.items():

@@ -1,7 +1,8 @@
 import pandas as pd
 import pytest
+from prices.reading import only
 from simulated import random_walk
-from support import only, read
+from support import read
 
 from outsample.engine.prices.sessions import next_times
 from outsample.engine.tables.bar_times import bars_per_year

@@ -8,8 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from prices.reading import only
 from simulated import random_walk
-from support import only, read
+from support import read
+
+from outsample import InputError
 
 BARS = (random_walk(1, 40, start="2021-01-04") * [20, 20, 20, 20, 0.001]).round(2)
 BARS["volume"] = BARS["volume"].round(-1) * 1000
@@ -82,8 +85,8 @@ TEXTS = {
 }
 
 
-def assert_reads_as_the_bars(source):
-    bars = only(read(source)).bars
+def assert_reads_as_the_bars(source, **settings):
+    bars = only(read(source, **settings)).bars
     assert list(bars.index) == list(BARS.index)
     np.testing.assert_allclose(bars[BARS.columns], BARS, rtol=1e-12)
 
@@ -98,7 +101,19 @@ def test_text_layouts(name):
 @pytest.mark.parametrize("language", ["German", "Portuguese"])
 def test_encodings(language, encoding):
     Path("X.csv").write_bytes("\r\n".join(TEXTS[language]).encode(encoding))
-    assert_reads_as_the_bars("X.csv")
+    assert_reads_as_the_bars("X.csv", **({"encoding": encoding} if encoding == "cp1252" else {}))
+
+
+def test_a_windows_file_is_never_guessed_at():
+    days = pd.bdate_range("2015-01-01", periods=1000)
+    lines = ["Date;Ouverture;Clôture", *(f"{day:%d/%m/%Y};100,5 €;101,5 €" for day in days)]
+    Path("X.csv").write_bytes("\r\n".join(lines).encode("cp1252"))
+    with pytest.raises(InputError, match=r'X.csv is not text in UTF-8.*encoding = "cp1252"'):
+        read("X.csv")
+    with pytest.raises(InputError, match="'klingon' is unknown"):
+        read("X.csv", encoding="klingon")
+    bars = only(read("X.csv", encoding="windows-1252")).bars
+    assert (len(bars), bars["open"].iloc[0], bars["close"].iloc[0]) == (1000, 100.5, 101.5)
 
 
 def test_containers():
@@ -110,7 +125,7 @@ def test_containers():
     BARS.to_excel("X.xlsx", startrow=3, startcol=1)
     for name in ("X.csv.gz", "X.zip", "X.parquet", "X.xlsx"):
         assert_reads_as_the_bars(name)
-        assert list(read(name).histories) == ["X"]
+        assert list(read(name).symbols) == ["X"]
 
 
 def test_dataframes():
@@ -133,16 +148,16 @@ def test_long_wide_and_folders_agree():
     long.unstack(0).to_csv("two_headers.csv")
     long["close"].unstack(0).to_csv("wide.csv")
     for source in ("folder", "long.csv", "two_headers.csv", "wide.csv", long, long.unstack(0).swaplevel(axis=1)):
-        histories = read(source).histories
-        assert list(histories) == ["C", "LOW"]
+        panel = read(source)
+        assert list(panel.symbols) == ["C", "LOW"]
         for symbol, bars in both.items():
-            assert histories[symbol].close.tolist() == bars["close"].tolist()
+            assert panel.bars(symbol)["close"].tolist() == bars["close"].tolist()
 
 
 def test_tickers_that_are_also_column_names():
     tickers = ["AAPL", "DAY", "F", "GE", "IBM", "KO", "LOW", "MO", "NAV", "OPEN", "ORA", "T", "XOM"]
     wide = pd.DataFrame({ticker: BARS["close"] + at for at, ticker in enumerate(tickers)})
-    assert list(read(wide).histories) == tickers
+    assert list(read(wide).symbols) == tickers
 
 
 def test_monthly_dates_settle_their_own_order():

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from prices.reading import only
 from simulated import random_walk
-from support import only, read
+from support import read
 
 from outsample import InputError
 from outsample.engine.base import limits
@@ -22,9 +23,8 @@ GOOD = "Date,Close\n2020-01-02,10\n2020-01-03,11\n2020-01-06,12\n"
         ("", "no table"),
         ("Date,Close\n", "no table"),
         ("<html><body>Too many requests</body></html>", "no table"),
-        (GOOD + "2020-01-07,0\n", "row 5.*above zero"),
-        (GOOD + "2020-01-07,-3\n", "row 5.*above zero"),
-        (GOOD + "2020-01-07,inf\n", "row 5.*infinite"),
+        (GOOD.replace(",1", ",-0.1"), 'closes are negative.*values = "returns"'),
+        ("Date,Close\n2020-01-02,0\n2020-01-03,0\n", "too few usable prices.*2020-01-02"),
         (GOOD + "2020-01-03,11.5\n", "rows 3 and 5.*two different bars for 2020-01-03"),
         (GOOD + "\n2020-01-07,about 12\n", "row 6.*'about 12' in Close is not a number"),
         (GOOD + "2020-02-30,12\n", "row 5.*not a date"),
@@ -90,13 +90,12 @@ def test_damaged_files_give_prices_or_a_clear_error(content, edits):
         content = content[:at] + inserted + content[at + removed :]
     Path("X.csv").write_bytes(content)
     try:
-        histories = read("X.csv").histories.values()
+        panel = read("X.csv")
     except InputError as error:
         assert "X.csv" in str(error)
     else:
-        assert all(
-            np.all(one.close > 0) and one.times.is_monotonic_increasing and one.times.is_unique for one in histories
-        )
+        assert np.all(panel.close > 0)
+        assert all((np.diff(panel.date[rows]) > 0).all() for rows in panel.spans.values())
 
 
 @pytest.mark.parametrize("ending", ["xlsx", "parquet", "csv.gz", "zip", "csv.xz"])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import requests
-from support import only
+from prices.reading import only
 from yfinance.data import YfData
 
 from outsample import InputError

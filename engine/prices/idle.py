@@ -1,0 +1,144 @@
+"""Bars on which nothing traded, and bars on which only one side could."""
+
+import numpy as np
+
+from outsample.engine.base.arrays import Array
+from outsample.engine.panel.repairs import REPAIR_LOOKAHEAD
+from outsample.engine.prices.bars import RANGE, Bars, run_starts, share_before, weekdays
+from outsample.engine.prices.moves import surge
+
+_FRIDAY, _SATURDAY, _SUNDAY = 4, 5, 6
+_MEMORY = 60
+_LEAST_HISTORY = 20
+# Just inside daily limits of 2%, 5% and 10%.
+_LEAST_LIMIT, _USUAL_LIMIT, _WIDE_LIMIT = 0.019, 0.045, 0.095
+
+
+def idle_rows(bars: Bars) -> Array:
+    """The rows that show no trade: the last close again, no range of their own and no volume of their own."""
+    close, values = bars.close, bars.values
+    rows = np.flatnonzero(close[1:] == close[:-1]) + 1
+    if len(rows) and "volume" in values:
+        volume = values["volume"][rows]
+        rows = rows[~(volume > 0) | (volume == values["volume"][rows - 1])]
+    if not len(rows):
+        return rows
+    is_flat, is_copy = np.ones((2, len(rows)), bool)
+    for name in RANGE:
+        if name in values:
+            own = values[name][rows]
+            is_flat &= (own == close[rows]) | ~(own > 0)
+            is_copy &= own == values[name][rows - 1]
+    idle: Array = rows[is_flat | is_copy]
+    return idle
+
+
+def remove_idle_rows(bars: Bars, is_daily: bool) -> None:
+    """Filled weekends, copies of the bar before, and suspensions. Quiet days of a share that often has them stay."""
+    if not len(rows := idle_rows(bars)):
+        return
+    if is_daily and len(filled := bars.unruled(rows[_on_a_weekend(bars, rows)])):
+        bars.remove(filled, "copied_bar", "A weekend filled with the last price")
+        if not len(rows := idle_rows(bars)):
+            return
+    starts = run_starts(rows)
+    is_idle = np.zeros(len(bars), bool)
+    is_idle[rows] = True
+    # An earlier suspension counts once, so that it does not make a busy share look quiet.
+    is_first = np.zeros(len(bars), bool)
+    is_first[starts] = True
+    quiet_share = share_before(is_first, starts, _MEMORY, among=~is_idle | is_first)
+    is_copy = np.zeros(len(rows), bool)
+    if bars.has_range or "open" in bars.values:
+        top, bottom = (bars.values[name][rows] for name in (("high", "low") if bars.has_range else ("open", "close")))
+        is_copy = (top != bottom) & (top > 0) & (bottom > 0) & _is_unlikely_by_chance(bars, starts, is_idle)
+    is_halted = np.zeros(len(rows), bool)
+    if is_daily:
+        is_halted = (quiet_share < 0.08) & (starts >= _LEAST_HISTORY) & _is_halt(bars, rows, starts, is_idle)
+    copies, halted = (bars.unruled(rows[chosen]) for chosen in (is_copy, is_halted & ~is_copy))
+    bars.record_each(copies, "copied_bar", "A copy of the bar before: the row was left out", bars.close)
+    bars.record_each(halted, "suspended", "The price is carried with no trading: the row was left out", bars.close)
+    bars.leave_out(np.union1d(copies, halted))
+
+
+def _is_halt(bars: Bars, rows: Array, starts: Array, is_idle: Array) -> Array:
+    """Two bars are enough where volume shows the halt. Prices alone need more, since they repeat by chance."""
+    lengths = np.bincount(starts)[starts]
+    volume = bars.column("volume")
+    lost_volume = (volume[rows] == 0) & (volume[starts - 1] > 0)
+    if lost_volume.any():
+        # A market that never closes has a bar for every day. Those of a halt stay, and no order fills on them.
+        has_weekends = share_before(~is_idle & (weekdays(bars.times) > _FRIDAY), starts, _MEMORY) > 0.2
+        lengths[lost_volume & has_weekends] = 0
+    was_busy = share_before(~is_idle, starts, _LEAST_HISTORY) > 0.5
+    is_halt: Array = np.where(lost_volume, lengths >= 2, (lengths >= REPAIR_LOOKAHEAD) & was_busy)
+    return is_halt
+
+
+def _on_a_weekend(bars: Bars, rows: Array) -> Array:
+    """Whether each idle row is on a day of the week on which the symbol has hardly ever traded."""
+    own_days = weekdays(bars.times[rows])
+    if not (own_days > _FRIDAY).any():
+        return np.zeros(len(rows), bool)
+    days, traded = weekdays(bars.times), np.ones(len(bars), bool)
+    traded[rows] = traded[0] = False
+    shares = {day: share_before(traded, rows, len(bars), among=days == day) for day in (_FRIDAY, _SATURDAY, _SUNDAY)}
+    closed: Array = (own_days == _FRIDAY) & (shares[_FRIDAY] < 0.1) & (shares[_SUNDAY] > 0.5)
+    for day in (_SATURDAY, _SUNDAY):
+        closed |= (own_days == day) & (shares[day] < 0.1)
+    return closed
+
+
+def _is_unlikely_by_chance(bars: Bars, starts: Array, is_idle: Array) -> Array:
+    """A share with few possible prices repeats whole bars by chance, and then it also repeats closes alone."""
+    repeats_close = np.append(False, bars.close[1:] == bars.close[:-1])
+    is_coarse = share_before(repeats_close, starts, _MEMORY, among=~is_idle) > 0.1
+    has_moved = np.cumsum(~repeats_close)[np.minimum(starts + REPAIR_LOOKAHEAD, len(bars)) - 1] > 3
+    is_fresh = share_before(~is_idle, starts, 3) > 0.5
+    unlikely: Array = ~is_coarse & has_moved & (is_fresh | (share_before(~is_idle, starts, _MEMORY) > 0.15))
+    return unlikely
+
+
+def blocked_rows(bars: Bars) -> tuple[Array, Array]:
+    """The rows on which nobody could have bought, and those on which nobody could have sold.
+
+    Each is judged from that bar and earlier ones.
+    """
+    values, close = bars.values, bars.close
+    is_flat = values["high"] == values["low"] if bars.has_range else np.ones(len(bars), bool)
+    no_buying = no_selling = np.zeros(0, int)
+    if not is_flat.any():
+        return no_buying, no_selling
+    if "volume" in values and len(untraded := np.flatnonzero(is_flat & (values["volume"] == 0))):
+        # Indices and currencies report a volume of zero on every bar, so it means nothing there.
+        has_volume = values["volume"] > 0
+        is_carried = close[untraded] == close[untraded - 1]
+        reported = np.where(
+            is_carried, share_before(has_volume, untraded, len(bars)), share_before(has_volume, untraded, _MEMORY)
+        )
+        no_buying = no_selling = untraded[reported > 0]
+    if bars.has_range:
+        up, down = _locked_rows(bars, is_flat)
+        no_buying, no_selling = np.append(no_buying, up), np.append(no_selling, down)
+    return bars.unruled(no_buying), bars.unruled(no_selling)
+
+
+def _locked_rows(bars: Bars, is_flat: Array) -> tuple[Array, Array]:
+    """A lock is one price for the whole bar, well away from the last close, in a symbol whose bars have a range."""
+    rows = np.flatnonzero(is_flat[1:]) + 1
+    change = bars.close[rows] / bars.close[rows - 1]
+    side = (change > 1 + _LEAST_LIMIT).astype(int) - (change < 1 - _LEAST_LIMIT)
+    if not side.any():
+        return rows[:0], rows[:0]
+    if "volume" in bars.values:
+        # Old records give one price for some ordinary days. Their volume is ordinary too, where a lock's dries up.
+        for at in np.flatnonzero((side != 0) & (np.abs(change - 1) < _WIDE_LIMIT)).tolist():
+            if surge(bars.values["volume"], rows[at]) > (0.25 if abs(change[at] - 1) < _USUAL_LIMIT else 1.5):
+                side[at] = 0
+    # A lock lasts for as long as the price stays there.
+    stays = (change == 1) & (np.diff(rows, prepend=-2) == 1)
+    side = side[np.maximum.accumulate(np.where(stays, 0, np.arange(len(rows))))]
+    is_ordinary = np.ones(len(bars), bool)
+    is_ordinary[rows[side != 0]] = False
+    side[share_before(~is_flat, rows, _MEMORY, among=is_ordinary) < 0.5] = 0
+    return rows[side > 0], rows[side < 0]

@@ -1,0 +1,268 @@
+"""Errors that show as jumps from one close to the next: spikes, changes of unit and missed splits.
+
+Each jump is judged in order of time, from the bars before it and `REPAIR_LOOKAHEAD` after. It is repaired where no
+market could have made it, left alone where volume or range show that it traded, and otherwise recorded as a doubt.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from outsample.engine.base.arrays import Array
+from outsample.engine.panel.repairs import REPAIR_LOOKAHEAD
+from outsample.engine.prices.bars import FACTOR, PRICES, RULED_SPLIT, SHARES, Bars, weekdays
+from outsample.engine.prices.junk import WILD, leave_out_junk
+from outsample.engine.prices.moves import SURGE, Move, measure_move, usual_move
+
+_SPLITS = (2, 2.5, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 16, 20, 25, 30, 40, 50)
+# A rise by half is common news and a rare reverse split, so three-for-two counts in one direction only.
+_SPLIT_RATIOS = (1.5, *_SPLITS, *(1 / ratio for ratio in _SPLITS))
+_UNITS = (10, 100, 1000, 0.1, 0.01, 0.001)
+# Sizes of moves, as logarithms.
+_LEAST_SPIKE, _LEAST_DOUBTED_SPIKE, _LEAST_SHIFT = 0.09, 0.2, 0.3
+_SURE_SPIKE, _HUGE, _BEYOND_MARKETS, _VAST = (math.log(factor) for factor in (1.8, 5, 8, 50))
+# The same, in usual moves.
+_SPIKE_IN_USUAL_MOVES, _SHIFT_IN_USUAL_MOVES = 10, 6
+_TICK_MEMORY = 40
+_LONGEST_STRETCH = 250
+
+
+@dataclass(frozen=True)
+class _Shift:
+    """A lasting jump that no trading explained. A later one may undo it."""
+
+    row: int
+    size: float
+    scale: float
+    kind: str | None  # of its repair; None if it was left as given
+    was_doubted: bool = False
+    moves_volume: bool = False
+
+
+def repair_jumps(bars: Bars) -> None:
+    adjusted = bars.close * bars.values[FACTOR] if FACTOR in bars.values else bars.close
+    ratios = adjusted[1:] / adjusted[:-1]
+    least = math.exp(_LEAST_SPIKE)
+    rows = np.flatnonzero((ratios > least) | (ratios < 1 / least)) + 1
+    if not len(rows):
+        return
+    sizes = np.log(ratios[rows - 1])
+    is_followed = np.append(rows[1:] - rows[:-1] <= REPAIR_LOOKAHEAD, False)
+    rows = bars.unruled(rows[is_followed | (np.abs(sizes) > _LEAST_SHIFT)])
+    if RULED_SPLIT in bars.values:
+        rows = rows[np.isnan(bars.values[RULED_SPLIT][rows])]
+    if len(rows):
+        _Jumps(bars, np.concatenate([[0], np.log(ratios)])).repair(rows.tolist(), np.abs(sizes).max() > WILD)
+
+
+def _change(size: float) -> str:
+    return (
+        f"rises {math.exp(size):.3g}-fold"
+        if size > 1
+        else f"{'rises' if size > 0 else 'falls'} {abs(math.expm1(size)):.0%}"
+    )
+
+
+class _Jumps:
+    def __init__(self, bars: Bars, returns: Array) -> None:
+        self.bars, self.returns = bars, returns
+        self.shifts: list[_Shift] = []
+        self.spikes: list[int] = []
+
+    def repair(self, rows: list[int], may_be_junk: bool) -> None:
+        settled, real_end = 0, None
+        for row in rows:
+            if row <= settled or row == real_end or self._is_a_tick(row):
+                continue
+            if (end := self._end_of_spike(row)) and self._settle_spike(row, end):
+                settled = end
+            elif end:
+                real_end = end
+            elif abs(self.returns[row]) > _LEAST_SHIFT:
+                self._settle_shift(row)
+        self.bars.remove(np.array(self.spikes, int), "spike", "The price jumps and comes straight back")
+        if may_be_junk:
+            leave_out_junk(self.bars)
+
+    def _is_a_tick(self, row: int) -> bool:
+        """The cheapest shares bounce between a few prices that are far apart."""
+        size, close = abs(self.returns[row]), self.bars.close
+        if not _LEAST_DOUBTED_SPIKE < size < WILD:
+            return False
+        recent = set(close[max(row - _TICK_MEMORY, 0) : row].tolist())
+        return len(recent) <= _TICK_MEMORY / 4 and close[row] in recent
+
+    def _end_of_spike(self, row: int) -> int | None:
+        """The bar on which the price jumps back to about where it was."""
+        size, *later = self.returns[row : row + 1 + REPAIR_LOOKAHEAD].tolist()
+        level = size
+        for length, step in enumerate(later, 1):
+            level += step
+            if level / size < 0.5:
+                if step / size > -0.6 or abs(level) > 0.4 * abs(size):
+                    return None
+                usual = usual_move(self.returns[1:row])
+                is_back = min(abs(level), abs(size + step)) < max(0.15 * abs(size), 4 * usual)
+                stands_out = abs(size) > min(_SPIKE_IN_USUAL_MOVES * usual, max(_HUGE, 5 * usual))
+                return row + length if is_back and stands_out else None
+        return None
+
+    def _settle_spike(self, row: int, end: int) -> bool:
+        """False if it was real."""
+        move, size = measure_move(self.bars, self.returns, row), abs(self.returns[row])
+        # Where the vendor split a few bars by mistake, their volume is off by the same ratio.
+        moves_volume = move.surge > 0 and abs(math.log(move.surge) + move.size) < min(0.4 * size, 1.5) < size / 2
+        moves_volume &= size > _SURE_SPIKE
+        least_surge = SURGE if move.was_travelled or size < _SURE_SPIKE else 2 * SURGE
+        if move.surge > least_surge and not (moves_volume and not move.was_travelled) and size < _BEYOND_MARKETS:
+            is_error, is_doubt = False, size > _HUGE
+        elif move.was_travelled:
+            is_error, is_doubt = size > _HUGE, size > _SURE_SPIKE
+        else:
+            has_range = move.usual_spread > 0
+            is_error, is_doubt = has_range or size > _SURE_SPIKE, size > _LEAST_DOUBTED_SPIKE
+        if is_error:
+            self._remove_spike(row, end, move, moves_volume)
+        elif is_doubt:
+            self.bars.doubt(row, "spike", f"The close {_change(move.size)} and soon comes back.", math.exp(-move.size))
+            self.bars.doubt(end, "spike", "The close comes back from a jump.", math.exp(move.size))
+        return is_error or is_doubt
+
+    def _remove_spike(self, row: int, end: int, move: Move, moves_volume: bool) -> None:
+        bars, returns = self.bars, self.returns
+        scale = 10.0 ** -round(move.size / math.log(10))
+        into, out = returns[row] + math.log(scale), returns[end] - math.log(scale)
+        still_spikes = into * out < 0 and min(abs(into), abs(out)) > 5 * move.usual
+        if scale == 1 or still_spikes or (np.abs(returns[row + 1 : end]) > max(_LEAST_SHIFT, 5 * move.usual)).any():
+            self.spikes += range(row, end)
+            returns[end], returns[row:end] = returns[row : end + 1].sum(), 0
+            return
+        for bar in range(row, end):
+            action = f"The bar is in another unit: its prices were multiplied by {scale:g}"
+            bars.record(bar, "unit", action, bars.close[bar], bars.close[bar] * scale)
+        bars.multiply(PRICES, slice(row, end), scale)
+        if moves_volume:
+            bars.multiply(("volume",), slice(row, end), 1 / scale)
+        returns[row], returns[end] = into, out
+
+    def _settle_shift(self, row: int) -> None:
+        move = measure_move(self.bars, self.returns, row)
+        size = abs(move.size)
+        if size < min(_SHIFT_IN_USUAL_MOVES * move.usual, _VAST):
+            return
+        ratio = min(_SPLIT_RATIOS, key=lambda ratio: move.distance_to(-math.log(ratio)))
+        tolerance = min(max(4 * move.usual, 0.04), 0.04 + 0.09 * size, 0.15)
+        is_near = move.distance_to(-math.log(ratio)) < tolerance and not self._never_closes(row)
+        unit = min(_UNITS, key=lambda unit: abs(move.size + math.log(unit)))
+        is_unit = move.distance_to(-math.log(unit)) < (tolerance if size < _VAST else max(5 * move.usual, 0.15))
+        is_last = row == len(self.bars) - 1
+        if listed := self._listed_split(row, move):
+            self._mend(_Shift(row, move.size, listed, "split", moves_volume=self._volume_confirms(move, listed)))
+        elif move.was_travelled and size < _VAST:
+            return
+        elif earlier := self._undone_by(row, move):
+            self._undo(row, move, earlier)
+        elif (is_near or is_unit) and self._volume_confirms(move, scale := ratio if is_near else unit):
+            self._mend(_Shift(row, move.size, scale, "split", moves_volume=True))
+        elif move.surge > SURGE * (ratio if is_near and ratio > 1 else 1) and size < _VAST:
+            return
+        elif is_unit and self._is_change_of_unit(move) and not is_last:
+            self._mend(_Shift(row, move.size, unit, "unit"))
+        elif move.size > _BEYOND_MARKETS and not move.surge > SURGE and (move.has_evidence or move.size > _VAST):
+            self._mend(_Shift(row, move.size, ratio if is_near else math.exp(-move.size), "break"))
+        elif (is_near and self._could_be_split(move, ratio)) or (is_unit and size > _VAST):
+            self._doubt(row, move, ratio if is_near else unit, "like a split that was not adjusted for")
+        elif move.size > _HUGE or (size > _HUGE and move.is_calm_after and not move.surge > SURGE and not is_last):
+            self._doubt(row, move, math.exp(-move.size), "with nothing to show that it traded there")
+        else:
+            self.shifts.append(_Shift(row, move.size, math.exp(-move.size), None))
+
+    def _never_closes(self, row: int) -> bool:
+        """Markets that trade all week have no splits."""
+        days = weekdays(self.bars.times[max(row - 200, 0) : row])
+        return bool(min((days == 5).mean(), (days == 6).mean()) > 0.1)
+
+    def _listed_split(self, row: int, move: Move) -> float | None:
+        """A split that the file lists on this bar or a few bars off, and that explains the move."""
+        near = slice(max(row - REPAIR_LOOKAHEAD, 0), row + 1 + REPAIR_LOOKAHEAD)
+        listed = self.bars.values["splits"][near].tolist() if "splits" in self.bars.values else []
+        fits = (ratio for ratio in listed if ratio > 0 and move.distance_to(-math.log(ratio)) < 0.2 * abs(move.size))
+        return next(fits, None)
+
+    @staticmethod
+    def _volume_confirms(move: Move, ratio: float) -> bool:
+        """After a split, volume settles at the ratio times what it was. After news, it peaks and fades."""
+        if not move.later_volume > 0:
+            return False
+        shift, expected = math.log(move.later_volume), math.log(ratio)
+        follows = abs(shift - expected) < min(abs(shift), 1)
+        # A rush on the day is ordinary beside a large ratio, and is what sets a crash apart from a small one.
+        return follows and move.surge < (2 if 1 < ratio < 3 else 4) * ratio and not move.spread > 4 * move.usual_spread
+
+    @staticmethod
+    def _is_change_of_unit(move: Move) -> bool:
+        if abs(move.size) < _VAST:
+            return move.usual_spread > 0 and move.surge < SURGE and move.is_calm_after
+        is_turbulent = move.later_move > max(5 * move.usual, 0.15) or move.spread > max(5 * move.usual_spread, 0.4)
+        return not is_turbulent and not (move.surge > 3 * SURGE and move.later_volume > SURGE)
+
+    @staticmethod
+    def _could_be_split(move: Move, ratio: float) -> bool:
+        if move.has_evidence:
+            return not move.spread > max(4 * move.usual_spread, 0.1)
+        # With closes alone, a split fits its ratio to within a usual move and leaves the next bars calm. This is
+        # about the log of the odds against one, if moves follow Laplace's law and a crash doubles their size.
+        unrest = 0 if math.isnan(move.later_move) else 1.4 * move.later_move / move.usual - 1.6
+        against = move.distance_to(-math.log(ratio)) / move.usual + math.log(max(move.usual / 0.015, 1)) + unrest
+        # Falls by a third are far more often news than splits.
+        return against < (0.7 if ratio == 1.5 else 4)
+
+    def _undone_by(self, row: int, move: Move) -> _Shift | None:
+        if not self.shifts or move.surge > SURGE * max(math.exp(-move.size), 1):
+            return None
+        last = self.shifts[-1]
+        fits = abs(last.size + move.size) < max(4 * move.usual, 0.1 * abs(move.size))
+        # Two real moves can cancel by chance, so a move that passed for real needs a quiet bar to reopen it.
+        is_suspect = last.was_doubted or move.has_evidence or abs(move.size) > WILD
+        return last if fits and (last.kind or (is_suspect and row - last.row < _LONGEST_STRETCH)) else None
+
+    def _undo(self, row: int, move: Move, earlier: _Shift) -> None:
+        """The two ends of a stretch get the same treatment, or half of the error would stay."""
+        if earlier.kind:
+            self._mend(_Shift(row, move.size, 1 / earlier.scale, earlier.kind, moves_volume=earlier.moves_volume))
+        else:
+            if not earlier.was_doubted:
+                text = f"The close {_change(earlier.size)}, and later jumps back."
+                self.bars.doubt(earlier.row, "jump", text, earlier.scale)
+            self._doubt(row, move, 1 / earlier.scale, "back to the level before an earlier jump")
+        del self.shifts[-2:]
+
+    def _doubt(self, row: int, move: Move, scale: float, how: str) -> None:
+        self.bars.doubt(row, "jump", f"The close {_change(move.size)}, {how}.", scale)
+        self.shifts.append(_Shift(row, move.size, scale, None, was_doubted=True))
+
+    def _mend(self, shift: _Shift) -> None:
+        """Later prices are brought into line with earlier ones, so that the past never changes."""
+        bars, row, scale = self.bars, shift.row, shift.scale
+        later = slice(row, None)
+        self.returns[row] += math.log(scale)
+        self.shifts.append(shift)
+        if shift.kind == "unit" and row < REPAIR_LOOKAHEAD and len(self.shifts) == 1:
+            action = f"The first bars are in another unit: their prices were multiplied by {1 / scale:g}"
+            bars.record(0, "unit", action, bars.close[0], bars.close[0] / scale)
+            bars.multiply(PRICES, slice(row), 1 / scale)
+            return
+        cause = {"unit": "The unit changes", "split": "A split was not adjusted for"}.get(
+            shift.kind or "", "The price jumps with no trading to show for it"
+        )
+        action = f"{cause}: prices from here on were multiplied by {scale:.6g}"
+        bars.record(row, shift.kind or "", action, bars.close[row], bars.close[row] * scale)
+        if shift.kind == "unit":
+            bars.multiply(PRICES, later, scale)
+            return
+        for name in (FACTOR, SHARES):
+            bars.values.setdefault(name, np.ones(len(bars)))
+        bars.multiply((FACTOR,), later, scale)
+        if shift.moves_volume and bars.values[SHARES][row] == bars.values[SHARES][row - 1]:
+            bars.multiply((SHARES,), later, scale)
