@@ -34,7 +34,7 @@ class Architecture:
             every_bar=settings.loss_on == "every_bar",
             lookback=settings.lookback,
             linear_lags=min(settings.linear_lags, settings.lookback),
-            carries_state=settings.stateful or settings.forecast_piece > 0,
+            carries_state=settings.stateful or settings.piece > 0,
             features=features,
             outputs=outputs,
             binary=binary,

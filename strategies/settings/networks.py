@@ -28,7 +28,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "patience": 20,
         "weight_decay": 0.5,
         "linear_lags": 5,
-        "min_gain": 5,
+        "min_gain": 4,
     },
     "attention_lstm": {
         **_TUTORIAL,
@@ -64,14 +64,28 @@ PRESETS: dict[str, dict[str, Any]] = {
 PANEL_PRESET: dict[str, Any] = {
     "pooled": True,
     "target": "rank",
-    "features": ("return",),
-    "units": 25,
-    "lookback": 120,
+    "features": (
+        "rank(return)",
+        "rank(volatility)",
+        "scaled_return",
+        "scaled_return - relative(scaled_return)",  # the market's move
+        "zscore(peers(rank(return)))",
+    ),
+    "units": 16,
+    "lookback": 64,
+    "linear_lags": 0,
+    "forecast_piece": 63,
     "max_train": 1500,
+    # A market has labels enough that a falling rate and weight decay do the work of early stopping, and then the
+    # newest dates, which matter most, are trained on too.
+    "validation": 0,
+    "epochs": 14,
+    "steps_per_epoch": 200,
     "batch_size": 64,
-    "learning_rate": 0.003,
-    "weight_decay": 0.01,
-    "patience": 10,
+    "learning_rate": 0.02,
+    "decay": 0.82,
+    "decay_every": 1,
+    "weight_decay": 0.3,
 }
 
 
@@ -98,12 +112,15 @@ class NetworkSettings(TrainedSettings):
     def preset(cls, kind: str) -> dict[str, Any]:
         return PRESETS[kind]
 
+    @property
+    def piece(self) -> int:
+        """Only a network that has learnt to forecast at every bar can go on from the end of a window."""
+        return self.forecast_piece if self.loss_on == "every_bar" else 0
+
     @model_validator(mode="after")
     def _can_be_built(self) -> Self:
         if (self.attention or self.stateful) and self.loss_on == "every_bar":
             raise ValueError('attention and stateful networks need loss_on = "last_bar"')
-        if self.forecast_piece and self.loss_on != "every_bar":
-            raise ValueError('forecast_piece needs loss_on = "every_bar". Set forecast_piece = 0')
         if self.stateful and (self.attention or self.batch_size != 1):
             raise ValueError("a stateful network reads one window at a time: it needs batch_size = 1 and no attention")
         per_bar = sum(self.units) + self.attention * self.lookback * self.units[-1] // 8
