@@ -216,9 +216,17 @@ def _print(found: dict[ModelRow | SignalRow, list[Case]]) -> None:
     heading("Market", "Signal", "Horizon", "Runs", *CREDITED, "p", "Faded", "Mean rank IC")
     for one, (rank_ic, _) in figures.items():
         if isinstance(one, SignalRow):
-            row(one.market, one.described, one.held, *cells(one, CREDITED), "" if np.isnan(rank_ic) else f"{rank_ic:.4f}")
+            row(
+                one.market,
+                one.described,
+                one.held,
+                *cells(one, CREDITED),
+                "" if np.isnan(rank_ic) else f"{rank_ic:.4f}",
+            )
     nulls = Counter(case.verdict for one, cases in found.items() if not one.has_skill for case in cases)
-    print(f"\nWith nothing to find: {nulls['edge']} edge and {nulls['skill_only']} skill_only in {nulls.total():,} runs.")
+    print(
+        f"\nWith nothing to find: {nulls['edge']} edge and {nulls['skill_only']} skill_only in {nulls.total():,} runs."
+    )
 
 
 def main() -> None:

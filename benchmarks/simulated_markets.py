@@ -93,7 +93,7 @@ def planted(market: Market, signal: Array, strength: float | Array) -> Market:
 
 
 def table_of(market: Market, signals: dict[str, Array], horizon: int = 1, every: int = 1) -> ForecastTable:
-    """The [T, N] signals as scores, issued on each `every`-th bar, on prices that open at the previous close ± 10 bp."""
+    """The [T, N] signals as scores, issued on each `every`-th bar, on prices with overnight gaps of 10 bp."""
     close = market.frame(market.close)
     listed = close.notna().to_numpy().T
     date, closes = listed.nonzero()[1].astype(np.int32), close.to_numpy().T[listed]

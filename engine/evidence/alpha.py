@@ -7,7 +7,7 @@ import numpy as np
 
 from outsample.engine.base.arrays import Array
 from outsample.engine.evidence.inference import LEVEL, mean_error, newey_west_lags, t_test
-from outsample.engine.trading.figures import FLAT
+from outsample.engine.trading.performance import FLAT
 
 _DRAWS = 2_000
 _MOST_BLOCKS = 500

@@ -10,7 +10,7 @@ import numpy as np
 from outsample.engine.base.files import plain
 from outsample.engine.base.progress import tracked
 from outsample.engine.evidence import luck, robustness
-from outsample.engine.evidence.accounts import Accounts, Traded, returns_around_fill
+from outsample.engine.evidence.accounts import Accounts, Traded
 from outsample.engine.evidence.accuracy import Accuracy
 from outsample.engine.evidence.benchmark import Benchmark
 from outsample.engine.evidence.judging import judged
@@ -20,8 +20,10 @@ from outsample.engine.evidence.results import PASSIVE, Evidence, ModelResult, Se
 from outsample.engine.evidence.signals import SignalResult, study_signals
 from outsample.engine.forecasts.table import ForecastTable
 from outsample.engine.settings.verdict import VerdictSettings
+from outsample.engine.trading.attribution import attribution
 from outsample.engine.trading.backtester import Backtester
-from outsample.engine.trading.figures import trading_figures
+from outsample.engine.trading.fills import returns_around_fill
+from outsample.engine.trading.performance import performance
 from outsample.engine.trading.portfolio import Portfolio
 
 __all__ = ["PASSIVE", "Evaluation", "evaluate"]
@@ -75,7 +77,7 @@ def evaluate(
         'no_edge'
     """
     trading = backtester.settings
-    around_fill = partial(returns_around_fill, table, backtester.market, trading.fill)
+    around_fill = partial(returns_around_fill, backtester.market, trading.fill)
     signals = study_signals(outcomes_at(table, trading.horizon), candidates, around_fill)
     accounts = Accounts(backtester, backtester.passive(), references or ReferenceData())
     traded = {
@@ -85,7 +87,7 @@ def evaluate(
     results = {
         name: _figures(signals.get(name, _NOT_A_SIGNAL), portfolio, accounts) for name, portfolio in portfolios.items()
     }
-    sharpes = [*earlier_sharpes, *(results[name].trading["sharpe"] for name in candidates)]
+    sharpes = [*earlier_sharpes, *(results[name].trading.sharpe for name in candidates)]
     for name in candidates:
         results[name] = _with_evidence(results[name], signals[name], traded[name], accounts, sharpes)
     results |= judged(results, portfolios, accounts, len(sharpes), settings.min_edge)
@@ -100,7 +102,7 @@ def _figures(signal: SignalResult, portfolio: Portfolio, accounts: Accounts) -> 
     return ModelResult(
         candidate=signal.evidence is not None,
         forecast=signal.by_horizon.get(1, Accuracy()),
-        trading=trading_figures(portfolio, accounts.passive, accounts.year, accounts.backtester.table.panel.label),
+        trading=performance(portfolio, accounts.benchmark),
         by_horizon=signal.by_horizon,
         by_year=robustness.by_year(portfolio, accounts.year),
         diverged=signal.diverged,
@@ -113,11 +115,13 @@ def _with_evidence(
     result: ModelResult, signal: SignalResult, traded: Traded, accounts: Accounts, trial_sharpes: list[float]
 ) -> ModelResult:
     assert signal.evidence is not None and traded.variants is not None
-    found, exposures = signal.evidence, traded.portfolio.exposure.mean(axis=0, dtype=float)
-    by_symbol = map(SymbolResult, found.r2_by_symbol.tolist(), exposures.tolist())
+    found, profit = signal.evidence, attribution(traded.portfolio)
+    by_symbol = map(SymbolResult, found.r2_by_symbol.tolist(), profit.mean_exposure.tolist())
     return replace(
         result,
         evidence=Evidence(found.skill, accounts.evidence(traded.portfolio, traded.variants, trial_sharpes), found.leak),
+        profit=profit,
+        capacity=traded.variants.capacity,
         by_seed=[
             SeedResult(**vars(headline), r2_oos=r2)
             for headline, r2 in zip(traded.variants.by_seed, found.r2_by_seed, strict=True)

@@ -84,14 +84,15 @@ def factors_over(factors: pd.DataFrame, times: pd.DatetimeIndex) -> FactorReturn
     own, bars = closing_times(factors.index), closing_times(times)
     is_slower, is_faster = spacing(own) > 1.5 * spacing(times), spacing(times) > 1.5 * spacing(own)
     ends = own if is_slower else bars if is_faster else own.intersection(bars)
-    ends = ends[(ends >= max(own[0], bars[0])) & (ends <= min(own[-1], bars[-1]) + HOLIDAYS * (is_slower or is_faster))]
-    period, rows = max(spacing(own), spacing(times)), as_of(np.arange(len(own)), own, ends)
+    ends = ends[(ends >= max(own[0], bars[0])) & (ends <= min(own[-1], bars[-1]) + HOLIDAYS)]
+    rows = as_of(np.arange(len(own)), own, ends)
     growth = np.log1p(factors.fillna(0).clip(lower=-0.999).to_numpy()).cumsum(axis=0)
     flawed = factors.isna().any(axis=1).to_numpy() | np.append(False, own[1:] - own[:-1] > 1.5 * spacing(own) + 7 * DAY)
     kept = (np.diff(flawed.cumsum()[rows]) == 0) & (np.diff(rows) > 0)
     places = as_of(np.arange(len(bars)), bars, ends)
     covered = (ends[1:] - ends[:-1])[kept].to_numpy().sum() / np.timedelta64(1, "D") * DAY
-    notes = _coverage_notes(factors, times, covered + 2 * period * (is_slower or is_faster))
+    # The test may start and end within one of the factors' periods.
+    notes = _coverage_notes(factors, times, covered + 2 * spacing(own) if is_slower else covered)
     frequency = interval_name(factors.index if is_slower else times)
     if kept.sum() < factors.shape[1] + _SPARE_OBSERVATIONS:
         raise InputError(

@@ -22,7 +22,7 @@ def judged(
 ) -> dict[str, ModelResult]:
     """The results that hold evidence, with their verdicts."""
     gathered = {name: result.evidence for name, result in results.items() if result.evidence}
-    years, passive_return = len(accounts.hurdle) / accounts.year, results[PASSIVE].trading["total_return"]
+    years, passive_return = len(accounts.passive.returns) / accounts.year, results[PASSIVE].trading.total_return
     found, detectable = {}, verdict.detectable_information_ratio(years, max(trials, 1))
     for name, evidence in zip(gathered, _after_search(list(gathered.values()), trials), strict=True):
         model = replace(results[name], evidence=evidence, detectable_information_ratio=detectable)
@@ -60,6 +60,6 @@ def _fade(model: ModelResult, evidence: Evidence, portfolio: Portfolio, accounts
         in_skill = fade("skill", "rank IC", dated.rank_ic, dated.times, dated.overlap)
     else:
         in_skill = fade("skill", "timing score", evidence.forecast.timing_by_date, portfolio.times)
-    beyond_beta = (portfolio.excess_returns - evidence.trading.beta * accounts.hurdle) * accounts.year
+    beyond_beta = (portfolio.excess_returns - evidence.trading.beta * accounts.benchmark.excess_returns) * accounts.year
     in_profit = fade("profit", "alpha", beyond_beta, portfolio.times[1:])
     return max(filter(None, (in_skill, in_profit)), key=lambda one: one.statistic, default=None)

@@ -9,7 +9,7 @@ from scipy import special
 
 from outsample.engine.base.arrays import Array, mean
 from outsample.engine.evidence.inference import normal_quantile
-from outsample.engine.trading.figures import FLAT
+from outsample.engine.trading.performance import FLAT
 
 _OVERFITTING_BLOCKS = 16
 _SYMBOLS_AT_ONCE = 64

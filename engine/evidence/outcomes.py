@@ -28,8 +28,6 @@ class Outcomes:
 
     def of(self, forecasts: Forecasts, seed: int | None = None) -> Array:
         """A model's matching forecasts. NaN where it has none."""
-        if isinstance(forecasts, dict):  # TRANSITIONAL
-            forecasts = self.table.joined(forecasts)
         return self.at_origins(forecasts.at(self.horizon, seed)).astype(float, copy=False)
 
     def at_origins(self, values: Array) -> Array:

@@ -1,7 +1,6 @@
 """What is known of each model. The fields are the keys of results.json."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from outsample.engine.evidence.accuracy import Accuracy
 from outsample.engine.evidence.alpha import Alpha
@@ -12,6 +11,9 @@ from outsample.engine.evidence.leaks import LeakBounds
 from outsample.engine.evidence.luck import SharpeEvidence
 from outsample.engine.evidence.robustness import CostEvidence, Headline
 from outsample.engine.evidence.skill import SkillEvidence
+from outsample.engine.trading.attribution import Attribution
+from outsample.engine.trading.capacity import Capacity
+from outsample.engine.trading.performance import Performance
 
 PASSIVE = "buy_and_hold"
 
@@ -63,7 +65,7 @@ class ModelResult:
     decided_by: str | None = None
     reason: str | None = None
     forecast: Accuracy  # one bar ahead
-    trading: dict[str, Any]
+    trading: Performance
     by_horizon: dict[int, Accuracy]
     by_year: dict[int, Headline]
     diverged: bool = False
@@ -72,6 +74,8 @@ class ModelResult:
     evidence: Evidence | None = None
     skill: tuple[str, ...] = ()  # which of "timing" and "selection" it has
     faded: Fade | None = None
+    profit: Attribution | None = None
+    capacity: Capacity | None = None  # None without [trading] impact
     by_seed: list[SeedResult] = field(default_factory=list)
     by_symbol: dict[str, SymbolResult] = field(default_factory=dict)
     detectable_information_ratio: float | None = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from outsample.engine.base.arrays import Array, ratio
-from outsample.engine.trading.figures import beta, compounded, sharpe
+from outsample.engine.trading.performance import beta, compounded, sharpe
 from outsample.engine.trading.portfolio import Portfolio
 
 _BEST_DAYS = 10

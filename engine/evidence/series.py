@@ -8,7 +8,7 @@ import pandas as pd
 from outsample.engine.base.arrays import Array
 from outsample.engine.evidence.outcomes import Outcomes
 from outsample.engine.forecasts.ranks import quotient
-from outsample.engine.trading.figures import FLAT
+from outsample.engine.trading.performance import FLAT
 from outsample.engine.trading.portfolio import Portfolio
 
 

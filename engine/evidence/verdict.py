@@ -39,7 +39,7 @@ class Case:
 
     @property
     def ruin_date(self) -> str | None:
-        return self.model.trading["ruin_date"]
+        return self.model.trading.ruin_date
 
     @property
     def unpaid(self) -> str | None:
@@ -95,7 +95,7 @@ def _with_skill(case: Case) -> Verdict:
             f"the account was ruined on {case.ruin_date}" if case.ruin_date else _alpha(trading, trading.against)
         )
         outcome = f"but trading it is not shown to pay ({shortfall})"
-    early, trails = case.evidence.forecast.share_before_fill, model.trading["total_return"] < case.passive_return
+    early, trails = case.evidence.forecast.share_before_fill, model.trading.total_return < case.passive_return
     reason = _joined(
         model.faded and _faded(model.faded),
         f"{'Over the whole test its' if model.faded else 'Its'} {is_real}, {outcome}.",

@@ -69,10 +69,10 @@ def test_alpha_matches_statsmodels_and_archs_bootstrap():
     market = random.normal(0.0005, 0.01, 1000)
     excess = 0.0003 + 0.6 * market + random.normal(0, 0.005, 1000)
     ours, fitted = alpha_evidence(excess, market, 250, 1), hac(excess, sm.add_constant(market), 10)
-    assert (ours["alpha"] / 250, ours["beta"]) == pytest.approx(fitted.params)
-    assert ours["p_value"] == pytest.approx(stats.t.sf(fitted.tvalues[0], 999), rel=0.01)
+    assert (ours.alpha / 250, ours.beta) == pytest.approx(fitted.params)
+    assert ours.p_value == pytest.approx(stats.t.sf(fitted.tvalues[0], 999), rel=0.01)
     draws = CircularBlockBootstrap(10, market, excess, seed=1).apply(lambda x, y: 250 * np.polyfit(x, y, 1)[1:], 2000)
-    assert ours["alpha_interval"] == pytest.approx(np.quantile(draws, [0.05, 0.95]), abs=0.008)
+    assert ours.alpha_interval == pytest.approx(np.quantile(draws, [0.05, 0.95]), abs=0.008)
 
 
 def test_timing_rank_matches_shifting_by_hand():

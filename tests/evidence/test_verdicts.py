@@ -1,11 +1,12 @@
 """One series of each kind. benchmarks/calibration.py measures the rates."""
 
-import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 import simulated
+from sklearn.linear_model import SGDRegressor
 from support import file_model
 
 import outsample
@@ -70,7 +71,9 @@ def test_a_constant_forecast_has_undefined_tests_and_no_edge(constant):
     model = judged(bars, file_model(pd.Series(constant, bars.index)))
     forecast, trading = model["evidence"]["forecast"], model["evidence"]["trading"]
     assert model["verdict"] == "no_edge"
-    assert [forecast["p_value"], forecast["slope"]["p_value"], trading["p_value"], trading["timing_rank"]] == [None] * 4
+    assert [forecast["p_value"], forecast["timing"]["p_value"], trading["p_value"], trading["timing_rank"]] == [
+        None
+    ] * 4
 
 
 def test_a_lagging_copy_of_the_price_is_named():
@@ -79,47 +82,75 @@ def test_a_lagging_copy_of_the_price_is_named():
 
 
 def test_copies_of_a_symbol_add_no_evidence():
-    bars = simulated.linear_edge(0, 1500, share=0.01)[0]
+    bars = simulated.linear_edge(0, 1500, share=0.02)[0]
     one, five = (judged(dict.fromkeys(names, bars))["evidence"]["forecast"] for names in ("A", "ABCDE"))
-    assert five["clark_west"] == pytest.approx(one["clark_west"])
+    assert one["timing"]["statistic"] > 2
+    for figure in ("timing", "clark_west", "p_value"):
+        assert five[figure] == pytest.approx(one[figure])
 
 
 def test_overlapping_horizons_do_not_inflate_the_tests():
-    statistics = [
-        judged(simulated.random_walk(seed, 1400), "momentum", trading={"horizon": 20})["evidence"]["forecast"][
-            "clark_west"
-        ]
+    found = [
+        judged(simulated.random_walk(seed, 1400), "momentum", trading={"horizon": 20})["evidence"]["forecast"]
         for seed in range(15)
     ]
-    assert np.std([test["statistic"] for test in statistics]) < 1.6  # about 4 with no allowance
+    for test in ("timing", "clark_west"):
+        assert np.std([one[test]["statistic"] for one in found]) < 1.6  # about 4 with no allowance
 
 
-def test_every_distinct_trial_counts_once(command):
+def test_each_trial_raises_the_bar():
     bars = simulated.linear_edge(3, 1500)[0]
-
-    def run(prices=bars, model="ridge", **keys):
-        summary = outsample.run(prices, models=[model], **keys).summary
-        return summary["search"]["trials"], next(iter(summary["models"].values()))["evidence"]["forecast"]
-
-    count, first = run(bars.iloc[:1400])
-    assert (count, first["p_value_after_search"]) == (1, first["p_value"])
-    assert run(model={"kind": "ridge", "name": "renamed"}, trading={"fee_bps": 5})[0] == 1
-    assert run(model={"kind": "ridge", "lookback": 2})[0] == 2
-    assert run(trading={"rule": "long_short"})[0] == 3
-    assert run(walk={"step": 21})[0] == 4
-    assert run(WALK)[0] == 5
-    count, last = run()
-    assert (count, last["p_value_after_search"]) == (5, pytest.approx(5 * last["p_value"]))
-    assert run(verdict={"count_earlier_trials": False})[0] == 1
-    assert len(json.loads(command("trials", "--json")[1])) == 5
+    alone = judged(bars)["evidence"]["forecast"]
+    judged(bars, "momentum")
+    after = judged(bars)["evidence"]["forecast"]
+    assert 0 < alone["p_value_after_search"] < 0.05
+    assert after["p_value_after_search"] == pytest.approx(2 * alone["p_value_after_search"], rel=1e-9, abs=0)
 
 
-def test_no_real_symbol_with_negative_r2_is_credited_with_skill(vendor_data):
-    models = [{"kind": "ridge", "target": "price"}, "moving_average"]
-    for path in ("etf/SPY.csv", "etf/EWJ.csv", "stocks/UNH.csv"):
-        summary = outsample.run(
-            vendor_data / "universe" / path, models=models, verdict={"count_earlier_trials": False}
-        ).summary
-        assert summary["models"]["moving_average"]["forecast"]["r2_oos"] < 0
-        for model in summary["models"].values():
-            assert model["verdict"] not in ("edge", "skill_only") or model["forecast"]["r2_oos"] > 0
+@pytest.mark.parametrize(("fill", "opens_repeat"), [("same_close", False), ("same_close", True), ("next_open", True)])
+def test_a_profit_that_needs_an_impossible_fill_is_no_edge(fill, opens_repeat):
+    model = judged(simulated.bouncing(1, opens_repeat), trading={"fill": fill, "rule": "long_short"})
+    trading = model["evidence"]["trading"]
+    assert trading["p_value_after_search"] < 0.001
+    assert (model["verdict"], model["decided_by"]) == ("skill_only", "fill")
+    assert f"{trading['at_auto_fill']['alpha']:+.1%}" in model["reason"]
+
+
+def test_an_edge_that_survives_a_real_fill_is_one_under_same_close_too():
+    trading = {"fill": "same_close", "rule": "long_short"}
+    assert judged(simulated.linear_edge(1, share=0.04)[0], trading=trading)["verdict"] == "edge"
+
+
+@pytest.mark.parametrize("bars", [800, 1500])
+def test_a_ruined_account_is_no_edge(bars):
+    prices = WALK.iloc[:bars].copy()
+    prices.iloc[770:, :4] *= (1.1 ** np.arange(bars - 770).clip(max=12))[:, None]
+    short = file_model(pd.Series(-0.001, prices.index[756:]))
+    model = judged(prices, short, trading={"rule": "long_short", "rebalance": 1000})
+    assert (model["verdict"], model["decided_by"], model["years_needed"]) == ("no_edge", "ruin", None)
+    assert model["trading"]["ruin_date"] in model["reason"]
+
+
+def test_a_diverged_model_is_named_and_shows_no_absurd_figure():
+    model = judged(WALK, SGDRegressor(learning_rate="constant", eta0=5, max_iter=5, tol=None, random_state=0))
+    assert (model["verdict"], model["decided_by"], model["diverged"]) == ("inconclusive", "diverged", True)
+    assert "diverged" in model["reason"]
+    assert not re.search(r"e\+\d|(?<![.\d])\d{12}", str(model))
+
+
+def test_a_biased_forecast_of_the_price_passes_clark_west_but_has_no_skill():
+    found = []
+    for seed in range(12):
+        bars = simulated.random_walk(seed, 2000)
+        model = judged(bars, file_model(bars["close"].expanding().mean() / bars["close"] - 1), walk={"train": 100})
+        found.append([model["evidence"]["forecast"][test]["statistic"] for test in ("clark_west", "slope", "timing")])
+    clark_west, slope, timing = np.mean(found, axis=0)
+    assert min(clark_west, slope) > timing + 0.5
+    assert timing < 0.3
+
+
+def test_the_overnight_skill_of_a_foreign_fund_is_no_edge_at_the_same_close(vendor_data):
+    keys = {"trading": {"fill": "same_close"}}
+    model = judged(vendor_data / "universe/etf/FXI.csv", {"kind": "ridge", "lookback": 1}, **keys)
+    assert model["evidence"]["trading"]["p_value"] < 0.05
+    assert model["verdict"] != "edge"
