@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 import requests
 from prices.reading import only
-from yfinance.data import YfData
 
 from outsample import InputError
 from outsample.engine.prices import yahoo
@@ -20,7 +19,7 @@ NOT_FOUND = {"code": "Not Found", "description": "No data found, symbol may be d
 OPENS = pd.bdate_range("2021-03-01", periods=30, tz="America/New_York") + pd.Timedelta("9h30min")
 
 
-def chart(symbol, times, closes, adjusted):
+def chart(symbol, times, closes, adjusted, volume):
     period = {"timezone": "EST", "start": 1, "end": 2, "gmtoffset": -18000}
     meta = {
         "currency": "USD",
@@ -38,7 +37,7 @@ def chart(symbol, times, closes, adjusted):
         "regularMarketTime": 1,
         "currentTradingPeriod": dict.fromkeys(("pre", "regular", "post"), period),
     }
-    quote = {name: list(closes) for name in ("open", "high", "low", "close")} | {"volume": [1000] * len(closes)}
+    quote = {name: list(closes) for name in ("open", "high", "low", "close")} | {"volume": [volume] * len(closes)}
     indicators = {"quote": [quote], "adjclose": [{"adjclose": list(adjusted)}]} if len(times) else {"quote": [{}]}
     bars = {"timestamp": [int(time.timestamp()) for time in times]} if len(times) else {}
     return {"chart": {"result": [{"meta": meta, **bars, "indicators": indicators}], "error": None}}
@@ -47,6 +46,7 @@ def chart(symbol, times, closes, adjusted):
 class Server:
     def __init__(self):
         self.closes = self.adjusted = 100.0 + np.arange(30)
+        self.times, self.volume = OPENS, 1000
         self.now = pd.Timestamp("2021-06-01", tz="UTC")
         self.rate_limits = self.price_requests = 0
         self.is_down, self.recorded, self.waits = False, None, []
@@ -60,7 +60,9 @@ class Server:
         symbol, query = url.path.rsplit("/", 1)[1], parse_qs(url.query)
         if symbol == "NOSUCH":
             return 404, json.dumps({"chart": {"result": None, "error": NOT_FOUND}})
-        kept = self.now > OPENS
+        if symbol == "DOWN":
+            return 500, "<html>Internal Server Error</html>"
+        kept = self.now > self.times
         if "period1" in query:
             self.price_requests += 1
             if self.rate_limits:
@@ -69,8 +71,8 @@ class Server:
             if self.recorded:
                 return self.recorded
             start, end = (pd.Timestamp(int(query[key][0]), unit="s", tz="UTC") for key in ("period1", "period2"))
-            kept &= (start <= OPENS) & (end > OPENS)
-        return 200, json.dumps(chart(symbol, OPENS[kept], self.closes[kept], self.adjusted[kept]))
+            kept &= (start <= self.times) & (end > self.times)
+        return 200, json.dumps(chart(symbol, self.times[kept], self.closes[kept], self.adjusted[kept], self.volume))
 
 
 @pytest.fixture
@@ -90,7 +92,6 @@ def server(monkeypatch):
 
 
 def fetch(*tickers, refresh=False, **settings):
-    YfData.cache_get.cache_clear()  # as in a new process
     data = DataSettings(tickers=tickers or ["ACME"], **settings)
     return prepare_prices(load_quotes(data, refresh=refresh), data)
 
@@ -107,15 +108,70 @@ def test_no_start_means_all_history_but_no_unfinished_bar(server):
     assert len(fetch().times) == 25
 
 
-def test_new_bars_extend_the_cache_without_rewriting_it(server):
+def test_a_new_dividend_extends_the_cache_without_rewriting_it(server):
     server.now = OPENS[20]
     before = only(fetch())
-    # A 2-for-1 split follows, and Yahoo restates everything.
-    server.now, server.closes, server.adjusted = OPENS[-1] + pd.Timedelta("2D"), server.closes / 2, server.closes / 2.02
+    server.now, server.adjusted = OPENS[-1] + pd.Timedelta("2D"), server.closes / 1.01
     after = only(fetch())
-    pd.testing.assert_frame_equal(after.bars.iloc[:20], before.bars, check_exact=True)
+    pd.testing.assert_frame_equal(after.bars.iloc[:19], before.bars.iloc[:19], check_exact=True)
     np.testing.assert_allclose(after.close, 100.0 + np.arange(30))
-    assert only(fetch(refresh=True)).close[0] == 50
+
+
+def test_a_later_split_leaves_no_seam(server):
+    server.now = OPENS[20]
+    fetch()
+    # A 3-for-1 split follows, and Yahoo restates everything.
+    server.now, server.volume = OPENS[-1] + pd.Timedelta("2D"), 3000
+    server.closes, server.adjusted = server.closes / 3, server.closes / 3.03
+    extended = fetch()
+    np.testing.assert_allclose(extended.quoted_close, server.closes)
+    pd.testing.assert_frame_equal(only(extended).bars, only(fetch(refresh=True)).bars)
+    assert not extended.repairs
+
+
+def test_a_partial_bar_from_a_late_feed_is_not_kept(server):
+    server.times = pd.date_range(OPENS[0], periods=30, freq="5min")
+    whole = server.closes
+    server.now = server.times[20] + pd.Timedelta("10min")
+    server.closes = server.adjusted = np.where(np.arange(30) >= 16, whole - 0.5, whole)
+    assert len(fetch(interval="5m").times) == 18
+    server.now, server.closes, server.adjusted = server.now + pd.Timedelta("3h"), whole, whole
+    np.testing.assert_allclose(fetch(interval="5m").close, whole)
+
+
+@pytest.mark.parametrize("hour", [0, 9, 14, 23])
+def test_the_default_intraday_start_is_within_the_limit_on_every_exchange(server, hour):
+    server.now = pd.Timestamp("2021-04-20", tz="UTC") + pd.Timedelta(hours=hour)
+    for zone in ("Pacific/Auckland", "Asia/Tokyo", "America/Los_Angeles"):
+        assert (
+            pd.Timedelta("57D") < server.now - pd.Timestamp(yahoo.earliest_start("5m"), tz=zone) < pd.Timedelta("60D")
+        )
+
+
+def test_weeks_and_months_are_dated_by_their_last_session_and_must_be_over(server):
+    server.now = OPENS[27]  # a Wednesday
+    weeks = only(fetch(interval="1wk", start="2021-03-03"))
+    assert list(weeks.times) == list(pd.date_range("2021-03-05", periods=5, freq="W-FRI"))
+    assert weeks.bars.iloc[0].tolist() == [100, 104, 100, 104, 5000]
+    assert list(fetch(interval="1wk", end="2021-03-15").times.day) == [5, 12]
+    assert list(fetch(interval="1mo").times) == [pd.Timestamp("2021-03-31")]
+
+
+@pytest.mark.parametrize(
+    ("status", "part", "reason"),
+    [
+        (422, "chart", "5m data not available. The requested range must be within the last 60 days"),
+        (401, "finance", "Invalid Crumb"),
+        (500, "chart", "Internal Server Error"),
+    ],
+)
+def test_yahoos_own_reason_is_given_and_a_second_attempt_is_really_sent(server, status, part, reason):
+    server.recorded = status, json.dumps({part: {"result": None, "error": {"code": "", "description": reason}}})
+    with pytest.raises(InputError, match=f"HTTP {status}.*{reason}") as refusal:
+        fetch(end="2021-04-01")
+    assert "Widen" not in str(refusal.value)
+    server.recorded = None
+    assert len(fetch(end="2021-04-01", refresh=True).times) == 24
 
 
 def test_rate_limits_are_retried_with_growing_waits_and_then_reported(server, workspace):
@@ -133,6 +189,8 @@ def test_each_failure_has_its_own_message_and_none_shrinks_the_universe(server):
         fetch("ACME", "NOSUCH")
     with pytest.raises(InputError, match="no 1d bars for OTHER from 2020-01-01 to 2020-02-01"):
         fetch("OTHER", start="2020-01-01", end="2020-02-01")
+    with pytest.raises(InputError, match="HTTP 500"):
+        fetch("DOWN")
     server.is_down = True
     with pytest.raises(InputError, match="could not be reached"):
         fetch("THIRD")
