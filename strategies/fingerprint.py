@@ -1,68 +1,85 @@
 """Tells one of a user's functions or models from another, for the cache and the record of trials."""
 
-import inspect
-import types
-from contextlib import suppress
+import sys
+from functools import cached_property
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
-from outsample.engine.base.files import digest
-from outsample.strategies.user_code import load_function, users_modules
+from joblib.hashing import NumpyHasher
+
+from outsample.strategies.users_objects import (
+    contents,
+    is_code,
+    is_keras,
+    is_users,
+    library_of,
+    reachable,
+    wrapped_by_a_library,
+)
 
 
-def fingerprint(thing: Any) -> str:
-    """Tells one function or model object from another, the same way in every process."""
-    if isinstance(thing, str):
-        thing = load_function(thing) if ".py:" in thing else thing
-    if thing is None or isinstance(thing, str | int | float):
-        return repr(thing)
-    if isinstance(thing, list | tuple):
-        return digest([fingerprint(item) for item in thing])
-    if inspect.isfunction(thing):
-        return _function_fingerprint(thing, set())
-    if hasattr(thing, "count_params"):
-        layers = [{**layer.get_config(), "name": None} for layer in getattr(thing, "layers", [])]
-        return digest([{key: value for key, value in layer.items() if _is_plain(value)} for layer in layers])
-    state = thing.get_params(deep=False) if hasattr(thing, "get_params") and not inspect.isclass(thing) else None
-    state = state or getattr(thing, "keywords", None) or getattr(thing, "__dict__", {})
-    settings = {key: fingerprint(value) for key, value in state.items() if _is_plain(value) or hasattr(value, "fit")}
-    steps = [fingerprint(step) for _, step in getattr(thing, "steps", [])]
-    kind = thing if inspect.isclass(thing) else getattr(thing, "func", type(thing))
-    settings.pop("__module__", None)
-    return digest(_code_fingerprint(kind, set()), settings, steps)
+def fingerprint(thing: Any) -> str | None:
+    """A hash of an object and all the user's code that it leads to, the same in every process.
 
+    It is `joblib.hash`, except that the user's functions and classes count by their instructions and by what those
+    refer to, where joblib takes their names, and that Keras objects count by their design without their weights.
+    None means that something in it cannot be hashed, such as an open connection.
 
-def _is_plain(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return all(map(_is_plain, value))
-    return value is None or isinstance(value, str | int | float)
-
-
-def _code_fingerprint(thing: Any, seen: set[int]) -> object:
-    if _is_plain(thing):
-        return thing
-    if isinstance(thing, dict):
-        return {str(key): value for key, value in thing.items() if _is_plain(value)}
-    if id(thing) in seen or not (inspect.isfunction(thing) or inspect.isclass(thing) or inspect.ismodule(thing)):
+    >>> fingerprint(Ridge(alpha=1)) == fingerprint(Ridge(alpha=2))
+    False
+    """
+    try:
+        return str(_Hasher().hash(thing))
+    except Exception:
         return None
-    seen.add(id(thing))
-    if getattr(thing, "__module__", None) != "__main__" and not users_modules(thing):
-        return thing.__name__
-    if inspect.isfunction(thing):
-        return _function_fingerprint(thing, seen)
-    members = {name: member for name, member in vars(thing).items() if name == "__init__" or name[:2] != "__"}
-    return {name: _code_fingerprint(member, seen) for name, member in members.items()}
 
 
-def _function_fingerprint(function: types.FunctionType, seen: set[int]) -> str:
-    """Its instructions and constants, and those of the user's code and settings that it refers to."""
-    codes, parts = [function.__code__], []
-    while codes:
-        code = codes.pop()
-        codes += [constant for constant in code.co_consts if inspect.iscode(constant)]
-        referred = [_code_fingerprint(function.__globals__.get(name), seen) for name in code.co_names]
-        parts.append((code.co_code.hex(), code.co_names, list(filter(_is_plain, code.co_consts)), referred))
-    captured = []
-    for cell in function.__closure__ or ():
-        with suppress(ValueError):  # a cell that has no value yet
-            captured.append(_code_fingerprint(cell.cell_contents, seen))
-    return digest(parts, captured, _code_fingerprint(function.__defaults__, seen))
+def versions_behind(thing: Any) -> dict[str, str]:
+    """The version of each library that the thing is made from."""
+    libraries = {library_of(one) for one in reachable(thing) if not is_users(one)}
+    return {name: str(getattr(sys.modules.get(name), "__version__", "")) for name in libraries}
+
+
+class _Hasher(NumpyHasher):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__("sha1")
+        self.met: dict[int, tuple[int, Any]] = {}  # each thing is kept, so that its id is not used again
+
+    def save(self, thing: Any) -> None:
+        super().save(self._stand_in(thing))
+
+    def _stand_in(self, thing: Any) -> Any:
+        if id(thing) in self.met:
+            return "met before", self.met[id(thing)][0]
+        if is_code(thing) and (held := contents(thing)) is not None:
+            self.met[id(thing)] = len(self.met), thing
+            return "code", thing.__code__ if isinstance(thing, FunctionType) else None, held
+        if is_keras(thing):
+            from outsample.strategies.networks import users_keras_design
+
+            self.met[id(thing)] = len(self.met), thing
+            return "keras", users_keras_design.without_names(thing)
+        if inner := wrapped_by_a_library(thing):
+            return "wrapped", inner
+        return _picklable(thing)
+
+
+def _picklable(thing: Any) -> Any:
+    """A stand-in for each kind of object that pickle refuses, or writes differently in each process."""
+    match thing:
+        case CodeType():
+            arguments = thing.co_varnames[: thing.co_argcount + thing.co_kwonlyargcount]
+            return thing.co_code, thing.co_consts, thing.co_names, thing.co_exceptiontable, arguments
+        case ModuleType():
+            return "module", thing.__name__
+        case frozenset():
+            return ["frozenset", set(thing)]
+        case MappingProxyType():
+            return dict(thing)
+        case property():
+            return "property", thing.fget, thing.fset
+        case cached_property():
+            return "property", thing.func
+        case staticmethod() | classmethod():
+            return type(thing).__name__, thing.__func__
+    return thing

@@ -1,6 +1,7 @@
 """A user's forecaster: an object with fit(past) and predict(windows)."""
 
 import copy
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,13 @@ from outsample.engine.base.errors import InputError
 from outsample.engine.base.user_errors import blamed_on
 from outsample.engine.walk.protocol import Fit, Past
 from outsample.strategies.learner import Learner
-from outsample.strategies.regressor import seed_globals
+from outsample.strategies.regressor import seeded
+
+
+def wants_labels(forecaster: Any) -> bool:
+    """Whether it is written as `fit(self, past, *, labels)`."""
+    labels = inspect.signature(forecaster.fit).parameters.get("labels")
+    return labels is not None and labels.kind is labels.KEYWORD_ONLY
 
 
 @dataclass(frozen=True)
@@ -21,20 +28,26 @@ class OwnForecaster(Learner):
     build: Callable[[], Any]
 
     def fit(self, past: Past, seed: int, previous: Fit | None) -> Fit:
-        index = pd.DatetimeIndex(past.times, name="date")
+        index, outputs = self._index(past), past.labels.shape[1]
         frame = pd.DataFrame(past.features, index, list(past.feature_names), copy=True)
-        if self.inputs.pooled:
-            frame = pd.concat({symbol: frame.iloc[rows] for symbol, rows in past.symbols.items()}, names=["symbol"])
-        seed_globals(seed)
-        with blamed_on("fit"):
+        with seeded(seed), blamed_on("fit"):
             forecaster = copy.deepcopy(previous.state[0]) if previous else self.build()
-            forecaster.fit(frame)
-        return Fit((forecaster, past.labels.shape[1]))
+            if wants_labels(forecaster):
+                forecaster.fit(frame, labels=pd.DataFrame(past.labels, index, range(1, outputs + 1), copy=True))
+            else:
+                forecaster.fit(frame)
+        return Fit((forecaster, outputs))
+
+    def _index(self, past: Past) -> pd.Index:
+        dates = pd.DatetimeIndex(past.times, name="date", copy=True)
+        if not self.inputs.pooled:
+            return dates
+        lengths = [rows.stop - rows.start for rows in past.symbols.values()]
+        return pd.MultiIndex.from_arrays([pd.Index(list(past.symbols), name="symbol").repeat(lengths), dates])
 
     def predict(self, fit: Fit, windows: Array) -> Array:
         forecaster, outputs = fit.state
-        seed_globals(0)
-        with blamed_on("predict"):
+        with seeded(0), blamed_on("predict"):
             # A copy, so that nothing it keeps from one batch can reach another.
             labels = np.asarray(copy.deepcopy(forecaster).predict(windows), dtype=float)
         if labels.size != len(windows) * outputs or labels.shape[:1] != (len(windows),):

@@ -1,24 +1,23 @@
-"""Loads the functions that a scenario names as "file.py:function", in a form that travels to workers."""
+"""Loads the functions that a scenario names as "file.py:function"."""
 
-import inspect
 import sys
 import types
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 from outsample.engine.base.errors import InputError
 from outsample.engine.base.files import digest
+from outsample.engine.base.references import reference_in
 from outsample.engine.base.user_errors import blamed_on, is_users_file
 
 _added_folders: list[str] = []
 
 
-def load_function(reference: str) -> Any:
-    file, _, name = reference.rpartition(":")
-    if not file:
-        raise InputError(f'{reference!r} must look like "file.py:function".')
+def load_function(text: str) -> Any:
+    """The function or class that "file.py:name" points at. The file is run again whenever it has changed."""
+    if not (reference := reference_in(text)):
+        raise InputError(f'{text!r} must look like "file.py:function".')
+    file, name = reference
     path = Path(file).absolute()
     if not path.is_file():
         raise InputError(f"{file}: no such file. In a scenario, paths are relative to the scenario file.")
@@ -57,26 +56,3 @@ def _import_neighbours_from(folder: Path) -> None:
                 del sys.modules[name]
     sys.path.append(str(folder))
     _added_folders.append(str(folder))
-
-
-def users_modules(thing: Any) -> list[types.ModuleType]:
-    """The user's own modules that a function or object comes from or refers to."""
-    found: dict[str, types.ModuleType] = {}
-    pending = [thing, *getattr(thing, "__dict__", {}).values()]
-    while pending:
-        item = pending.pop()
-        name = item.__name__ if inspect.ismodule(item) else getattr(item, "__module__", None)
-        module = sys.modules.get(name) if isinstance(name, str) else None
-        if module and name not in (*found, "__main__") and is_users_file(getattr(module, "__file__", None) or ""):
-            found[module.__name__] = module
-            pending += vars(module).values()
-    return list(found.values())
-
-
-def portable(thing: Any) -> bytes:
-    """The thing with the user's code inside it, since a cluster's workers do not have the user's files."""
-    modules = users_modules(thing)
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    with blamed_on("Copying the model for workers"):
-        return bytes(cloudpickle.dumps(thing))

@@ -1,0 +1,66 @@
+"""A user's model as bytes that hold its code, since a cluster's workers do not have the user's files."""
+
+import functools
+import io
+import pickle
+import sys
+import uuid
+from dataclasses import dataclass
+from types import FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+
+from outsample.engine.base.user_errors import blamed_on
+from outsample.strategies.users_objects import (
+    imported_on_call,
+    is_code,
+    is_keras,
+    is_users,
+    library_of,
+    reachable,
+    wrapped_by_a_library,
+)
+
+_THIS_PROCESS = uuid.uuid4()
+
+
+@dataclass(frozen=True)
+class Portable:
+    """Calling it gives a new copy of the thing or, for a factory, what a new copy returns."""
+
+    pickled: bytes
+    is_factory: bool
+    made_in: uuid.UUID
+
+    def __call__(self) -> Any:
+        thing, imported_later = pickle.loads(self.pickled)
+        if self.made_in != _THIS_PROCESS:
+            sys.modules.update(imported_later)
+        return thing() if self.is_factory else thing
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, thing: Any) -> Any:
+        if is_keras(thing):
+            from outsample.strategies.networks import users_keras_design
+
+            return users_keras_design.reduced(thing)
+        if (inner := wrapped_by_a_library(thing)) and library_of(thing) == "functools":
+            return functools.cache, (inner,)  # it would otherwise go by name
+        return super().reducer_override(thing)
+
+
+def portable(thing: Any, is_factory: bool) -> Portable:
+    """The thing with all of the user's code that it leads to."""
+    with blamed_on("Copying the model for workers"):
+        imported_later: dict[str, ModuleType] = {}
+        for code in [one for one in reachable(thing) if is_code(one) and is_users(one)]:
+            module = sys.modules.get(code.__name__ if isinstance(code, ModuleType) else code.__module__)
+            if module and module.__name__ != "__main__":
+                cloudpickle.register_pickle_by_value(module)
+            if isinstance(code, FunctionType):
+                imported_later |= imported_on_call(code)
+        buffer = io.BytesIO()
+        _Pickler(buffer).dump((thing, imported_later))
+        return Portable(buffer.getvalue(), is_factory, _THIS_PROCESS)

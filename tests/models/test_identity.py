@@ -1,0 +1,68 @@
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from models import model_pairs
+from sklearn.linear_model import Ridge
+
+from outsample.strategies.fingerprint import fingerprint
+from outsample.strategies.user_code import load_function
+
+
+def test_no_two_models_share_an_identity_and_a_new_process_finds_the_same():
+    # The other process has another hash seed, and its layers get other names, since it builds in the reverse order.
+    environment = os.environ | {"PYTHONHASHSEED": "123"}
+    with subprocess.Popen([sys.executable, model_pairs.__file__], stdout=subprocess.PIPE, env=environment) as other:
+        here = model_pairs.identities(order=1)
+        there = json.load(other.stdout)
+    assert [name for name in here if here[name] != there[name]] == []
+    assert len(here) > 30
+    assert [
+        name for name, (first, second, built) in here.items() if first == second or None in (first, second, built)
+    ] == []
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "ALPHA = {}\ndef build(): return ALPHA",
+        "import numpy\nWEIGHTS = dict(a=[numpy.ones(3) * {}])\ndef build(): return WEIGHTS",
+        "def inner(): return {}\ndef build(): return [inner() for _ in 'a']",
+        "def build(*, alpha={}): return alpha",
+        "import functools\n@functools.cache\ndef inner(): return {}\ndef build(): return inner()",
+        "class Base:\n    @staticmethod\n    def f(): return {}\nclass build(Base): pass",
+        "import dataclasses\n@dataclasses.dataclass\nclass build:\n    alpha: int = {}",
+        "import enum\nclass Kind(enum.Enum):\n    A = {}\ndef build(): return Kind.A",
+        "def even(n): return n == {} or build(n - 1)\ndef build(n): return even(n - 1)",
+    ],
+)
+def test_code_counts_with_all_that_it_refers_to_but_not_its_place(code):
+    def of(value, file="mine.py", before=""):
+        Path(file).write_text(before + code.format(value))
+        return fingerprint(load_function(f"{file}:build"))
+
+    assert of(1) == of(1, "moved.py", "# a comment\nUNUSED = 5\n") != of(2)
+
+
+def test_a_module_imported_inside_a_function_counts():
+    prints = []
+    for folder, value in (("first", 1), ("second", 2)):
+        Path(folder).mkdir()
+        Path(folder, "mine.py").write_text("def build():\n    import neighbour\n    return neighbour.VALUE\n")
+        Path(folder, "neighbour.py").write_text(f"VALUE = {value}\n")
+        prints.append(fingerprint(load_function(f"{folder}/mine.py:build")))
+    assert prints[0] != prints[1]
+
+
+def test_what_cannot_be_hashed_is_never_cached():
+    def build():
+        model = Ridge()
+        model.__class__ = type("Connected", (Ridge,), {"database": sqlite3.connect(":memory:")})
+        return model
+
+    assert model_pairs.identity(factory=lambda: Ridge()) is not None
+    assert model_pairs.identity(factory=build) is None
