@@ -1,20 +1,20 @@
 """The commands `trials` and `cache`."""
 
+import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from outsample.cli import terminal
-from outsample.cli.options import (
-    AsJson,
-    print_json,
-)
+from outsample.cli.options import AsJson, print_json
 from outsample.engine.base.errors import InputError
 from outsample.reports import wording
 
 if TYPE_CHECKING:
-    pass
+    from outsample.engine.evidence.trials import Trial
+
+_LISTED = ("key", "model", "kind", "rule", "symbols", "scenario", "sharpe", "first_run")
 
 
 def trials(as_json: AsJson = False) -> None:
@@ -22,9 +22,11 @@ def trials(as_json: AsJson = False) -> None:
     from outsample.engine.base.files import home, plain
     from outsample.engine.evidence.trials import read_trials
 
-    found = plain([vars(trial) for trial in read_trials()])
+    found = read_trials()
     if as_json:
-        print_json(found)
+        print_json(
+            plain([{key: getattr(one, key) for key in _LISTED} | {"symbol_count": _count(one)} for one in found])
+        )
     else:
         _print_trials(found, home())
 
@@ -45,20 +47,26 @@ def cache(
         terminal.say(f"  {part}: {files:,} entries, {size / 1e6:,.1f} MB")
 
 
-def _print_trials(trials: list[dict[str, Any]], workspace: Path) -> None:
+def _count(trial: "Trial") -> int:
+    return trial.symbol_count or len(trial.symbols)
+
+
+def _print_trials(trials: list["Trial"], workspace: Path) -> None:
     terminal.say(f"{wording.counted(len(trials), 'trial')} in {workspace}")
     rows = [
         [
-            one["first_run"][:10],
-            one["model"],
-            one["rule"],
-            ", ".join(one["symbols"])[:40],
-            wording.number(one["sharpe"]),
+            one.first_run[:10],
+            one.model,
+            one.rule,
+            ", ".join(one.symbols)[:40] if _count(one) <= 4 else wording.counted(_count(one), "symbol"),
+            f"{one.ends[-1]:%Y-%m-%d}" if one.ends else "",
+            wording.number(None if math.isnan(one.sharpe) else one.sharpe),
         ]
         for one in trials
     ]
     if rows:
-        terminal.print_table(["First run", "Model", "Rule", "Symbols", "Sharpe"], (("", row) for row in rows), left=4)
+        headings = ["First run", "Model", "Rule", "Symbols", "Tested to", "Sharpe"]
+        terminal.print_table(headings, (("", row) for row in rows), left=5)
 
 
 COMMANDS = (trials, cache)
