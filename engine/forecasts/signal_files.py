@@ -116,7 +116,9 @@ def _value_column(rows: SeriesRows, numeric: list[int], reading: Reading) -> tup
     if (named := named_column(table, reading, "score")) is not None:
         return named, rows.numbers(named)
     names = {column: table.names[column] for column in numeric}
-    known = [at for word in (*_FORECASTS, *_SCORE_NAMES) for at, name in names.items() if simplified(name) == word]
+    known = [
+        at for word in (*_FORECASTS, *_SCORE_NAMES) for at, name in enumerate(table.names) if simplified(name) == word
+    ]
     # Our own table has a column for forecasts and one for scores, and each model fills one of them.
     for column in known:
         if not np.isnan(values := rows.numbers(column)).all():

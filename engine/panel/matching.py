@@ -36,7 +36,7 @@ def symbol_positions(names: Sequence[str], symbols: Sequence[str]) -> Array:
 
 
 def _loose_key(name: str) -> str:
-    return re.sub(r"[-./_ ]+", ".", name.strip().upper()).lstrip("0")
+    return re.sub(r"[-./_ ]+", ".", name.strip().upper()).lstrip("0").rstrip(".")
 
 
 def no_symbol_matches(source: str, names: Sequence[str], symbols: Sequence[str]) -> InputError:

@@ -186,9 +186,10 @@ def _holds_numbers(table: Table, column: int) -> bool:
     cells = table.cells[column]
     if pd.api.types.is_numeric_dtype(cells):
         return True
-    return not pd.api.types.is_datetime64_any_dtype(cells) and (
-        mostly(table, column, looks_like_number) or not peek(table, column)
-    )
+    if pd.api.types.is_datetime64_any_dtype(cells):
+        return False
+    # An accountant's (1.5) or 1.5- must get a message, not have its column pass for text.
+    return mostly(table, column, lambda cell: looks_like_number(cell.strip("()-"))) or not peek(table, column)
 
 
 def _first_table(text: str) -> str:
