@@ -21,7 +21,7 @@ def read_supplied(scenario: Scenario, like: ForecastTable) -> dict[str, Forecast
     trading, read = scenario.trading, dict[str, Forecasts]()
     for model in tracked("Reading signals", _supplied(scenario)):
         source = model.frame if model.path is None else Path(model.path)
-        signal = read_signal(source, model.model, model, like.panel, f"The DataFrame {model.name!r}")
+        signal = read_signal(source, model.model, model, like.panel, f"The DataFrame {model.name!r}", model.count_late)
         usage = Usage(trading.horizon, trading.fill == "same_close", model.neutral, model.best, model.hold)
         read[model.name] = supplied_forecasts(signal, usage, like)
     return read

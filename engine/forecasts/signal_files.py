@@ -9,6 +9,7 @@ import pandas as pd
 
 from outsample.engine.base.arrays import Array
 from outsample.engine.base.errors import InputError
+from outsample.engine.forecasts.live_rows import live_rows
 from outsample.engine.panel.matching import no_symbol_matches, on_panel_clock, some, symbol_positions
 from outsample.engine.panel.panel import Panel
 from outsample.engine.settings.base import Reading
@@ -48,11 +49,17 @@ class Signal:
     are_dates: bool  # rather than moments within a day
     first_rows: Array  # [U] a row that bears each time, for messages
     by_horizon: dict[int | None, dict[int, Dated]]  # then by position in the panel's symbols; None if none is given
+    neutral: float | Literal["auto", "none"]  # "auto" unless the table says
     notes: tuple[str, ...]
 
 
-def read_signal(source: Source, model: str | None, reading: Reading, panel: Panel, frame_name: str) -> Signal:
-    """Read a long or wide table. `model` picks the rows of one model, where it has a `model` column."""
+def read_signal(
+    source: Source, model: str | None, reading: Reading, panel: Panel, frame_name: str, count_late: bool = False
+) -> Signal:
+    """Read a long or wide table. `model` picks the rows of one model, where it has a `model` column.
+
+    Messages call a frame `frame_name`. `count_late` keeps a live record's entries that came too late to be live.
+    """
     table = source_table(source, reading, frame_name, KEYS_GO)
     if unknown := [role for role in reading.columns if role not in _ROLES]:
         raise InputError(f"{table.source}: columns has {unknown[0]!r}, which is not one of: {', '.join(_ROLES)}.")
@@ -63,13 +70,15 @@ def read_signal(source: Source, model: str | None, reading: Reading, panel: Pane
             f"{table.source} needs the columns origin (the bar on whose close the forecast was made) and "
             f"forecast_return or forecast_price. It has: {', '.join(table.names[:12])}."
         )
-    rows = series_rows(_rows_of_model(table, at.get("model"), model), reading, at.get("origin"))
+    live = live_rows(_rows_of_model(table, at.get("model"), model), count_late)
+    rows = series_rows(live.table, reading, at.get("origin"))
     numeric = [column for column in rows.value_columns if column not in (at.get("horizon"), at.get("model"))]
     codes, instants = pd.factorize(rows.instants, sort=True)
     first = np.empty(len(instants), int)
     first[codes[::-1]] = np.arange(len(codes))[::-1]
     times, are_dates = on_panel_clock(rows.stamps[first], reading.timezone, panel, table.source, KEYS_GO)
-    signal = Signal(table.source, "", "score", times, are_dates, rows.table.cells.index.to_numpy()[first], {}, ())
+    first_rows = rows.table.cells.index.to_numpy()[first]
+    signal = Signal(table.source, "", "score", times, are_dates, first_rows, {}, live.neutral, live.notes)
     names = [table.names[column] for column in numeric]
     if rows.symbol_column is None and "score" not in reading.columns and _is_wide(names, panel):
         return _wide(signal, rows, numeric, codes.astype(np.int32), panel)
@@ -108,7 +117,7 @@ def _wide(signal: Signal, rows: SeriesRows, columns: list[int], codes: Array, pa
     order = distinct_rows(rows.table, rows.instants, None, list(read.values()))
     given = {symbol: order[~np.isnan(values[order])] for symbol, values in read.items()}
     by_symbol = {symbol: Dated(codes[kept], read[symbol][kept]) for symbol, kept in given.items() if len(kept)}
-    return replace(signal, by_horizon={None: by_symbol}, notes=notes)
+    return replace(signal, by_horizon={None: by_symbol}, notes=signal.notes + notes)
 
 
 def _value_column(rows: SeriesRows, numeric: list[int], reading: Reading) -> tuple[int, Array]:
@@ -144,7 +153,7 @@ def _long(signal: Signal, rows: SeriesRows, values: Array, horizon: int | None, 
             f"{table.source} does not say which symbol each value is for. It needs a column called symbol, or "
             f'columns = {{ symbol = "..." }} {KEYS_GO}, or a column for each symbol. It has: {some(table.names, 12)}.'
         )
-    owners, notes = np.zeros(len(values), np.int64), signal.notes
+    owners, notes = np.zeros(len(values), np.int64), tuple[str, ...]()
     if rows.symbol_column is not None:
         labels, names = labels_of(table, rows.symbol_column)
         if len(names) > 1 or len(panel.symbols) > 1:
@@ -161,7 +170,7 @@ def _long(signal: Signal, rows: SeriesRows, values: Array, horizon: int | None, 
     for own in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else []:
         bars_ahead, symbol = divmod(int(groups[own[0]]), len(panel.symbols))
         by_horizon.setdefault(bars_ahead or None, {})[symbol] = Dated(codes[own], values[own])
-    return replace(signal, by_horizon=by_horizon, notes=notes)
+    return replace(signal, by_horizon=by_horizon, notes=signal.notes + notes)
 
 
 def _matched(names: list[str], panel: Panel, source: str) -> tuple[Array, tuple[str, ...]]:

@@ -142,6 +142,8 @@ def _refuse_if_unusable(signal: Signal, values: Array, like: ForecastTable) -> N
 
 def _neutral(signal: Signal, by_symbol: dict[int, Dated]) -> float | Literal["none"]:
     """The value that means neither up nor down, where the signal's units show it."""
+    if signal.neutral != "auto":
+        return signal.neutral
     values = np.concatenate([one.values for one in by_symbol.values()])
     least, most = values.min(), values.max()
     if least >= 0 and most <= 100 and re.search("prob", signal.column, re.IGNORECASE):

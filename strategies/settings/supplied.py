@@ -15,6 +15,7 @@ class FileSettings(ModelSettings, Reading):
     neutral: Number | Literal["auto", "none"] = "auto"
     best: Literal["high", "low"] = "high"
     hold: Count | Literal["auto", "until_next"] = "auto"
+    count_late: bool = False
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:

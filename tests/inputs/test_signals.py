@@ -243,6 +243,21 @@ def test_monthly_forecasts_of_returns_hold_at_any_horizon(panel, horizon, extra)
     np.testing.assert_array_equal(values_of(table, horizon).loc["2019-04-15"], MONTHLY.loc["2019-03-31"] / 100)
 
 
+def test_a_live_record_counts_only_entries_made_in_time(panel):
+    rows = long(DAILY + 3).rename(columns={"date": "origin"})
+    record = rows.assign(record_format=1, made_at="2021-01-04T09:00:00Z", live=(rows["origin"] >= DAYS[100]) * 1)
+    record = record.assign(model="m", horizon=1, forecast_return=np.nan, neutral=3, decision=1, weight=0.1)
+    path = saved(record, index=False)
+    table = placed(panel, path)
+    assert_same(values_of(table), DAILY.iloc[100:] + 3)
+    assert table.forecasts["theirs"].neutral == 3
+    assert any("500 entries" in note.text for note in table.panel.notes)
+    assert_same(values_of(placed(panel, {"path": path, "count_late": True})), DAILY + 3)
+    for change, message in (({"live": 0}, "no live entries"), ({"record_format": 2}, "from a later release")):
+        with pytest.raises(outsample.InputError, match=message):
+            placed(panel, saved(record.assign(**change), index=False))
+
+
 def test_daily_forecasts_of_returns_do_not_hold(panel):
     holed = (DAILY / 100).mask(np.random.default_rng(1).random(DAILY.shape) < 0.1)
     rows = long(holed, "forecast_return").rename(columns={"date": "origin"})
