@@ -16,7 +16,7 @@ from outsample.engine.evidence.timing import Timing
 from outsample.engine.forecasts.ranks import pooled_rank_correlation
 from outsample.engine.forecasts.table import Forecasts
 
-_MOST_POOLED = 3_000_000
+_MOST_POOLED = 1_000_000  # larger markets are sampled evenly
 
 
 @dataclass(frozen=True, kw_only=True)
