@@ -7,7 +7,7 @@ from outsample.engine.walk import workers
 from outsample.scenario.scenario import Scenario
 from outsample.strategies.settings.networks import NetworkSettings
 
-_SHARED_MODULES = ["outsample.engine.walk.task", "sklearn.preprocessing", "outsample.strategies.networks.loading"]
+_SHARED_MODULES = ["outsample.engine.walk.task", "outsample.strategies.networks.loading"]
 
 
 def prepare_workers(scenario: Scenario, cache: bool, scheduler: str | None) -> None:

@@ -10,6 +10,7 @@ from outsample.strategies.networks.architecture import Architecture
 from outsample.strategies.networks.batches import Chunk
 from outsample.strategies.networks.builder import build_for_training
 from outsample.strategies.networks.runtime import keras, tf
+from outsample.strategies.networks.xla_options import forget_programs
 
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-7  # Keras's defaults
 
@@ -30,7 +31,7 @@ class Epoch:
         # Keras leaves a stateful layer's states out of the model's variables.
         carried = [state for layer in self.model.layers for state in getattr(layer, "states", None) or ()]
         self.others = [*self.model.non_trainable_variables, *carried]
-        self.function = tf.function(self._flat_run, jit_compile=kernel == "xla", autograph=False)
+        self.jit_compile = kernel == "xla"
         self.trace: Any = None
 
     def __call__(self, state: State, chunks: Iterable[Chunk], rate: float, decay: float) -> tuple[State, float, float]:
@@ -42,11 +43,22 @@ class Epoch:
             # Flat tensors into a ready trace: matching nested arguments takes longer than a small network's epoch.
             numbers = np.array([chunk.training, chunk.validation, rate, decay], np.float32)
             tensors = [*flat, *map(tf.constant, (chunk.windows, chunk.labels, chunk.offsets, numbers))]
-            self.trace = self.trace or self.function.get_concrete_function(*tensors)
-            found, *flat = self.trace(*tensors)
+            found, *flat = self.trace(*tensors) if self.trace else self._first_call(tensors)
             sums += found.numpy()
         loss, validation_loss = sums[:, 0] / np.maximum(sums[:, 1], 1)
         return _state_of(flat), loss, validation_loss if self.validates else loss
+
+    def _first_call(self, tensors: list[Any]) -> Any:
+        def traced() -> Any:
+            function = tf.function(self._flat_run, jit_compile=self.jit_compile, autograph=False)
+            self.trace = function.get_concrete_function(*tensors)
+            return self.trace(*tensors)
+
+        try:
+            return traced()
+        except tf.errors.OpError:  # one damaged file in XLA's cache would otherwise stop every later run
+            forget_programs()
+            return traced()
 
     def _loss(self, weights: Any, others: Any, batch: list[Any], training: bool) -> tuple[Any, Any, list[Any]]:
         """A batch's summed loss, how many labels it has, and the other variables after it."""

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from outsample.strategies.networks.xla_options import apply_xla_options
+
 
 @contextmanager
 def silenced() -> Iterator[None]:
@@ -23,9 +25,7 @@ def silenced() -> Iterator[None]:
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ["KERAS_BACKEND"] = "tensorflow"
-# XLA uses half of an AVX-512 register unless told otherwise. The user's own flags come later, and so prevail.
-# `putenv` leaves `os.environ` as the user set it, which is part of every cached fit's key.
-os.putenv("XLA_FLAGS", f"--xla_cpu_prefer_vector_width=512 {os.environ.get('XLA_FLAGS', '')}")
+apply_xla_options()
 gc.set_threshold(100_000)  # or the import spends a quarter of its time collecting
 
 with silenced():
