@@ -70,6 +70,10 @@ class Study:
     changes: dict[str, dict[str, Any]]
 
 
+# Changes whose names differ only after "#" share a row.
+_RESEEDS = {f"another seed#{seed}": {"seed": seed} for seed in (100, 200)}
+
+
 def _own(factory: str, **keys: Any) -> dict[str, Any]:
     model = {"kind": "python", "name": "mine", "factory": f"{Path(__file__).resolve()}:{factory}", "lookback": 3}
     return {"models": [model | keys]}
@@ -77,7 +81,7 @@ def _own(factory: str, **keys: Any) -> dict[str, Any]:
 
 def _changes(**keys: Any) -> dict[str, dict[str, Any]]:
     return {
-        "another seed": {"seed": 1000},
+        **_RESEEDS,
         "better: fitted on every row": _own("improved", **keys),
         "edge halved: half the forecast is noise": _own("half_noise", **keys),
         "edge halved: silent on half the bars": _own("half_silent", **keys),
@@ -109,7 +113,7 @@ STUDIES = {
         20,
         _one_symbol(0.05),
         _TRADED | {"walk": {"step": 1260}, "models": [{"kind": "lstm"}]},
-        {f"another seed{' ' * at}": {"seed": 1000 + at} for at in range(3)},
+        _RESEEDS,
     ),
 }
 
@@ -137,7 +141,7 @@ def main() -> None:
         with scratch():
             for seed in range(arguments.first_seed, arguments.first_seed + (arguments.cases or study.cases)):
                 for name, comparison in outcomes(study, seed).items():
-                    by_change[name.strip()].append(comparison)
+                    by_change[name.partition("#")[0]].append(comparison)
         for name, found in by_change.items():
             tests = [test for one in found for test in one.pairs[0].tests if test.measure == "correlation"]
             means = np.mean([(test.before, test.after, test.detectable) for test in tests], axis=0)

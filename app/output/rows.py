@@ -23,15 +23,15 @@ def order_parts(evaluation: Evaluation, models: Iterable[str]) -> Iterator[pd.Da
     market, names = evaluation.backtester.market, list(evaluation.portfolios)
     for name in models:
         orders = evaluation.portfolios[name].orders
-        for first in range(0, len(orders["bar"]), _ROWS_IN_A_PART):
-            part = {key: values[first : first + _ROWS_IN_A_PART] for key, values in orders.items()}
+        for first in range(0, len(orders), _ROWS_IN_A_PART):
+            part = orders.where(slice(first, first + _ROWS_IN_A_PART))
             labels = {
-                "model": pd.Categorical.from_codes(np.full(len(part["bar"]), names.index(name)), names),
-                "symbol": pd.Categorical.from_codes(part["column"], market.symbols),
-                "date": market.times[part["bar"]],
-                "side": pd.Categorical.from_codes(part["is_buy"].astype(np.int8), ["sell", "buy"]),
+                "model": pd.Categorical.from_codes(np.full(len(part), names.index(name)), names),
+                "symbol": pd.Categorical.from_codes(part.column, market.symbols),
+                "date": market.times[part.bar],
+                "side": pd.Categorical.from_codes(part.is_buy.astype(np.int8), ["sell", "buy"]),
             }
-            yield pd.DataFrame(labels | {key: part[key] for key in ORDER_NUMBERS})
+            yield pd.DataFrame(labels | {key: getattr(part, key) for key in ORDER_NUMBERS})
 
 
 def loss_frame(trainings: list[Training]) -> pd.DataFrame:

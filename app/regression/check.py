@@ -13,6 +13,7 @@ from outsample.engine.prices.load import _paths as price_files
 from outsample.engine.prices.load import load_quotes
 from outsample.engine.results import comparison as diff
 from outsample.engine.results.findings import Findings
+from outsample.engine.results.paired import SeedNoise
 from outsample.engine.walk.schedule import Resources
 from outsample.output.ownership import input_paths, refuse_strangers, refuse_unwritable, remove_files
 from outsample.regression import corrections, differences
@@ -20,7 +21,7 @@ from outsample.regression import saved as layout
 from outsample.regression.noise import Noise, scored_returns
 from outsample.regression.saved import Saved
 from outsample.regression.settings import changed_settings
-from outsample.regression.worse import Grids, Record, SeedNoise, as_grid, harms, model_pairs
+from outsample.regression.worse import Grids, Record, as_grid, harms, model_pairs
 from outsample.scenario.sources import shipped
 from outsample.study import stages as study
 
@@ -97,10 +98,10 @@ def _compared(saved: Saved, noise: Noise, worse: bool) -> diff.Comparison:
     shown = replayed if moved else downstream
     records = _saved_record(saved), _replayed_record(shown)
 
-    def seed_noise(old: str, new: str) -> SeedNoise:
+    def seed_noise(old: str, new: str) -> SeedNoise | None:
         if saved.format > 1:
-            return dict(saved.expected["seed_noise"].get(old, {}))
-        return (noise.over_seeds if worse else noise.within_ensembles).get(new, {})  # format 1 did not measure it
+            return SeedNoise(**measured) if (measured := saved.expected["seed_noise"].get(old)) else None
+        return (noise.over_seeds if worse else noise.within_ensembles).get(new)  # format 1 did not measure it
 
     pairs = model_pairs(*records, seed_noise)
     failing = [one for one in found if one.stage == "inputs" or not worse]
@@ -116,7 +117,7 @@ def _compared(saved: Saved, noise: Noise, worse: bool) -> diff.Comparison:
         figures=diff.changed_figures(before, shown.summary, redefined),
         equity=(saved.equity, shown.equity),
         summaries=(before, shown.summary),
-        tests=[] if worse else tests,
+        tests=[] if worse else [*tests, *corrections.not_compared(before, after)],
         pairs=pairs,
     )
 

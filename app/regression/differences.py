@@ -19,6 +19,7 @@ from outsample.output.tables import damaged_table
 from outsample.regression import saved as layout
 from outsample.regression.noise import distance
 from outsample.regression.saved import Saved
+from outsample.reports.wording import counted
 from outsample.strategies.settings.supplied import FileSettings
 
 Stage = Literal["inputs", "settings", "forecasts", "trading", "statistics"]
@@ -213,6 +214,6 @@ def statistics_differences(
         if name not in [*after["models"], *before["settings"]["models"]]
     ]
     if figures := diff.changed_figures(before, after, left_out):
-        facts.insert(0, f"{len(figures):,} figures differ, first {figures[0].model}'s {figures[0].figure}")
+        facts.insert(0, f"{counted(len(figures), 'figure')} moved, first {figures[0].model}'s {figures[0].figure}")
     models = tuple(dict.fromkeys(one.model for one in figures))
     return [Difference("statistics", f"Stage statistics: {'; '.join(facts[:_MOST_NAMED])}.", models)] if facts else []

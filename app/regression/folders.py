@@ -14,11 +14,11 @@ from outsample.engine.results import paired
 from outsample.engine.tables.bar_times import label
 from outsample.output.tables import damaged_table, model_reader, read_own_table, table_path
 from outsample.regression import differences
-from outsample.regression.corrections import redefined_figures
+from outsample.regression.corrections import not_compared, redefined_figures
 from outsample.regression.outlines import read_results
 from outsample.regression.saved import KEYS
 from outsample.regression.settings import changed_settings
-from outsample.regression.worse import Grids, Record, SeedNoise, as_grid, harms, model_pairs
+from outsample.regression.worse import Grids, Record, as_grid, harms, model_pairs
 
 _VALUES = ["forecast_return", "score"]
 
@@ -50,6 +50,7 @@ def compare(before: str | Path, after: str | Path, worse: bool = False) -> diff.
         figures=diff.changed_figures(*summaries, redefined),
         equity=(old.record.equity, new.record.equity),
         summaries=summaries,
+        tests=list(not_compared(*summaries)),
         pairs=pairs,
     )
 
@@ -89,10 +90,10 @@ class _Output:
         rows = rows[rows["horizon"] == horizon]
         return Grids(as_grid(rows, _values(rows)), rows["score"].isna().all(), as_grid(rows, rows["actual_return"]))
 
-    def seed_noise(self, model: str) -> SeedNoise:
+    def seed_noise(self, model: str) -> paired.SeedNoise | None:
         """Known only for a model that averages several seeds."""
         if len(seeds := self.summary["models"][model].get("by_seed", ())) < 2:
-            return {}
+            return None
         own = self.grids(model, self.record.horizon)
         rows = model_reader(self.folder / "seeds", [*KEYS, "seed"], _VALUES)(model)
         by_seed = rows[rows["horizon"] == self.record.horizon].groupby("seed")

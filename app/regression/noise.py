@@ -9,9 +9,9 @@ from outsample.engine.base.arrays import Array
 from outsample.engine.forecasts.table import Forecasts, ForecastTable
 from outsample.engine.panel.panel import Panel
 from outsample.engine.results import paired
-from outsample.engine.results.comparison import Measure, moved
+from outsample.engine.results.comparison import moved
 from outsample.engine.results.findings import Findings
-from outsample.engine.trading.figures import sharpe
+from outsample.engine.trading.performance import sharpe
 from outsample.engine.walk.schedule import Resources
 from outsample.scenario.scenario import Scenario
 from outsample.strategies.settings.base import SelectorSettings, TrainedSettings
@@ -75,8 +75,8 @@ class Noise:
         }
 
     @cached_property
-    def over_seeds(self) -> dict[str, dict[Measure, float]]:
-        """For each candidate that depends on the seed, the standard deviation of each measure of the paired test."""
+    def over_seeds(self) -> dict[str, paired.SeedNoise]:
+        """For each candidate that depends on the seed."""
         trained = {model.name for model in self.scenario.candidates if isinstance(model, TrainedSettings)}
         single = sorted((trained | self._selectors_among(trained)) - set(self.within_ensembles))
         own = self.table.forecasts
@@ -88,7 +88,7 @@ class Noise:
         return self.within_ensembles | {name: self._spread([one.forecasts[name] for one in tables]) for name in seeded}
 
     @cached_property
-    def within_ensembles(self) -> dict[str, dict[Measure, float]]:
+    def within_ensembles(self) -> dict[str, paired.SeedNoise]:
         """The part of `over_seeds` that needs no walk, since these models average several seeds already."""
         return {
             name: self._spread([replace(one, values=values, seeds=None) for values in one.seeds], len(one.seeds))
@@ -96,13 +96,13 @@ class Noise:
             if one.seeds is not None and len(one.seeds) > 1
         }
 
-    def _spread(self, runs: list[Forecasts], averaged: int = 1) -> dict[Measure, float]:
+    def _spread(self, runs: list[Forecasts], averaged: int = 1) -> paired.SeedNoise:
         table, backtester, horizon = (
             self.findings.table,
             self.findings.evaluation.backtester,
             self.scenario.trading.horizon,
         )
-        curves = (backtester.trade(backtester.weights(one)) for one in runs)
+        curves = (backtester.curve(backtester.targets(one)) for one in runs)
         sharpes = [sharpe(curve.excess_returns, backtester.market.bars_per_year) for curve in curves]
         grids = (table.wide(one.at(horizon)) for one in runs)
         return paired.seed_noise(grids, sharpes, runs[0].kind == "return", scored_returns(table, horizon), averaged)
@@ -121,7 +121,7 @@ class Noise:
         return self._reseed(1)
 
     def _reseed(self, step: int) -> ForecastTable:
-        return self._walk(replace(self.scenario, seed=self.scenario.seed + step), self.table.panel)
+        return self._walk(self.scenario.changed(seed=self.scenario.seed + step), self.table.panel)
 
     def _walk(self, scenario: Scenario, panel: Panel) -> ForecastTable:
         return study.walk_forward(scenario, study.empty_table(scenario, panel), self.resources)[0]

@@ -6,7 +6,6 @@ from typing import Any
 
 from outsample.engine.base.errors import InputError
 from outsample.engine.base.files import digest, read_stored
-from outsample.engine.results.comparison import flattened
 from outsample.engine.results.findings import RESULTS_FORMAT
 
 # An outline is a type, or a dict of outlines by key, where "*" stands for each of at least one key.
@@ -108,8 +107,13 @@ def read_expected(path: Path, newest_format: int) -> dict[str, Any]:
 
 def outline_digest(expected: dict[str, Any]) -> str:
     """A name for which keys it has, whatever their values. Settings are left out, since they have their own rules."""
-    parts = expected | {"outline": None, "results": expected["results"] | {"settings": None}}
-    return digest(sorted(key for key, _ in flattened(parts)))
+
+    def keys(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: keys(item) for key, item in value.items()}
+        return [*map(keys, value)] if isinstance(value, list) else None
+
+    return digest(keys(expected | {"outline": None, "results": expected["results"] | {"settings": None}}))
 
 
 def _candidates_faults(results: dict[str, Any]) -> Iterator[str]:

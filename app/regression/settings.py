@@ -10,8 +10,8 @@ from outsample.scenario.keys import storable
 from outsample.scenario.scenario import Scenario
 from outsample.strategies.settings.kinds import KINDS
 
-# By release, then by table or kind of model: its defaults, where they may differ from today's.
-_FORMER_DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
+# By release and kind of model, where today's preset is another.
+_FORMER_PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "0.1.0": {
         "lstm": {
             "units": [8],
@@ -42,6 +42,7 @@ class _Table(NamedTuple):
     before: dict[str, Any]
     after: dict[str, Any]
     defaults: dict[str, Any]
+    preset: dict[str, Any]  # what a kind of model puts in place of them
 
 
 def changed_settings(before: dict[str, Any], after: dict[str, Any], scenario: Scenario | None = None) -> SettingChanges:
@@ -52,10 +53,11 @@ def changed_settings(before: dict[str, Any], after: dict[str, Any], scenario: Sc
     users += changed_values({"seed": old["seed"]}, {"seed": new["seed"]}).values()
     release, ours = before["versions"]["outsample"], list[str]()
     for table in _tables(old, new):
-        former = table.defaults | _FORMER_DEFAULTS.get(release, {}).get(table.name, {})
-        was, now = former | table.before, table.defaults | table.after
+        present = table.defaults | table.preset
+        former = table.defaults | _FORMER_PRESETS.get(release, {}).get(table.name, table.preset)
+        was, now = former | table.before, present | table.after
         for key in was | now:
-            is_set = now.get(key) != table.defaults.get(key) if scenario is None else key in _keys_set(scenario, table)
+            is_set = now.get(key) != present.get(key) if scenario is None else key in _keys_set(scenario, table)
             is_ours = release != after["versions"]["outsample"] and was.get(key) == former.get(key) and not is_set
             changes = changed_values(
                 *({f"{table.prefix}.{key}": side[key]} if key in side else {} for side in (was, now))
@@ -71,11 +73,11 @@ def _sentence(heading: str, changes: list[str]) -> list[str]:
 def _tables(old: dict[str, Any], new: dict[str, Any]) -> Iterator[_Table]:
     for name, kind in get_type_hints(Scenario).items():
         if name in old | new and isinstance(kind, type) and issubclass(kind, BaseModel):
-            yield _Table(name, name, old.get(name, {}), new.get(name, {}), _defaults(kind))
+            yield _Table(name, name, old.get(name, {}), new.get(name, {}), _defaults(kind), {})
     for name in [name for name in old["models"] if name in new["models"]]:
         kind = new["models"][name]["kind"]
-        defaults = _defaults(KINDS[kind]) | storable(KINDS[kind].preset(kind)) if kind in KINDS else {}
-        yield _Table(f"models.{name}", kind, old["models"][name], new["models"][name], defaults)
+        defaults, preset = (_defaults(KINDS[kind]), storable(KINDS[kind].preset(kind))) if kind in KINDS else ({}, {})
+        yield _Table(f"models.{name}", kind, old["models"][name], new["models"][name], defaults, preset)
 
 
 def _defaults(table: type[BaseModel]) -> dict[str, Any]:

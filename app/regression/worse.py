@@ -1,6 +1,6 @@
 """Is it worse? Each candidate of a result is tested against its predecessor in an earlier one."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +9,9 @@ import pandas as pd
 
 from outsample.engine.base.arrays import Array
 from outsample.engine.results import paired
-from outsample.engine.results.comparison import Measure, ModelPair, moved, paired_names
+from outsample.engine.results.comparison import ModelPair, moved, paired_names
 from outsample.engine.tables.bar_times import label
 
-SeedNoise = Mapping[Measure, float]
 _MEASURES = {"r2": "R²", "correlation": "correlation", "rank_ic": "rank IC", "sharpe": "Sharpe ratio"}
 
 
@@ -51,13 +50,15 @@ def as_grid(rows: pd.DataFrame, values: pd.Series) -> pd.DataFrame:
     return pd.DataFrame(grid, times, list(symbols), copy=False)
 
 
-def model_pairs(before: Record, after: Record, seed_noise: Callable[[str, str], SeedNoise]) -> list[ModelPair]:
+def model_pairs(
+    before: Record, after: Record, seed_noise: Callable[[str, str], paired.SeedNoise | None]
+) -> list[ModelPair]:
     """`seed_noise` is asked for a pair of names only if something about that pair has changed."""
     found = {names: _differences(before, after, *names) for names in paired_names(before.summary, after.summary)}
     tests, pairs = sum(map(len, found.values())), []
     for names, differences in found.items():
-        noise = seed_noise(*names) if differences else {}
-        pairs.append(ModelPair(*names, tuple(one.tested(noise.get(one.measure, 0), tests) for one in differences)))
+        noise = seed_noise(*names) if differences else None
+        pairs.append(ModelPair(*names, tuple(one.tested(noise, tests) for one in differences)))
     return pairs
 
 

@@ -34,7 +34,7 @@ class PairedTest:
     after: float
     error: float  # the standard error of after - before, or the noise between seeds if that is larger
     detectable: float  # the fall that this test would catch nine times in ten
-    outcome: Literal["better", "worse", "same"]
+    outcome: Outcome  # "same" means no clear change
 
 
 @dataclass(frozen=True)

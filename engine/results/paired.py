@@ -16,7 +16,7 @@ from scipy import special
 from outsample.engine.base.arrays import Array
 from outsample.engine.evidence.inference import LEVEL, mean_error, newey_west_lags
 from outsample.engine.forecasts.ranks import quotient, ranked, row_products
-from outsample.engine.results.comparison import Measure, PairedTest
+from outsample.engine.results.comparison import Measure, Outcome, PairedTest
 
 POWER = 0.9
 # Two nearly equal versions can differ with certainty by an amount that nobody would notice.
@@ -34,6 +34,14 @@ class Version:
 
 
 @dataclass(frozen=True)
+class SeedNoise:
+    """How much a model's results owe to its seed."""
+
+    seeds: int  # how many were compared
+    deviations: dict[Measure, float]  # each measure's standard deviation from one run of the model to another
+
+
+@dataclass(frozen=True)
 class Difference:
     """A measure before and after, and the standard error of the change."""
 
@@ -43,15 +51,19 @@ class Difference:
     error: float
     degrees_of_freedom: float
 
-    def tested(self, seed_noise: float, tests: int) -> PairedTest:
-        """`seed_noise` is one version's standard deviation over seeds. All `tests` together err 5% of the time."""
-        error, change = max(self.error, math.sqrt(2) * seed_noise), self.after - self.before
-        critical = float(special.stdtrit(self.degrees_of_freedom, 1 - LEVEL / tests))
-        least = max(critical * error, NEGLIGIBLE[self.measure])
+    def tested(self, noise: SeedNoise | None, tests: int) -> PairedTest:
+        """A change counts if neither chance, over all `tests` together, nor another seed would often give as much."""
+        error, change = self.error, self.after - self.before
+        least = max(
+            float(special.stdtrit(self.degrees_of_freedom, 1 - LEVEL / tests)) * error, NEGLIGIBLE[self.measure]
+        )
+        if noise:
+            between_seeds = math.sqrt(2) * (noise.deviations.get(self.measure) or 0)
+            error = max(error, between_seeds)
+            least = max(least, float(special.stdtrit(noise.seeds - 1, 1 - LEVEL)) * between_seeds)
         detectable = least + float(special.ndtri(POWER)) * error
-        moved = abs(change) > least
-        outcome = "same" if not moved else "worse" if change < 0 else "better"
-        return PairedTest(self.measure, self.before, self.after, error, detectable, outcome)  # type: ignore[arg-type]
+        outcome: Outcome = "worse" if change < -least else "better" if change > least else "same"
+        return PairedTest(self.measure, self.before, self.after, error, detectable, outcome)
 
 
 @dataclass(frozen=True)
@@ -86,16 +98,17 @@ def differences(before: Version, after: Version, actual: Array, horizon: int, ba
 
 def seed_noise(
     forecasts: Iterable[Array], sharpes: list[float | None], are_returns: bool, actual: Array, averaged: int = 1
-) -> dict[Measure, float]:
-    """Each measure's standard deviation over seeds, for a model that averages `averaged` of them.
+) -> SeedNoise:
+    """From [D, M] forecasts and their portfolios' Sharpe ratios, for two seeds or more.
 
-    `forecasts` are [D, M] and `sharpes` their portfolios', for two seeds or more.
+    They are either whole runs, or the `averaged` members of one ensemble.
     """
     values: dict[Measure, list[float]] = {"sharpe": np.nan_to_num(np.array(sharpes, dtype=float)).tolist()}
     for one in forecasts:
         for measure, found in _forecast_measures(one, are_returns, np.where(np.isfinite(one), actual, np.nan)).items():
             values.setdefault(measure, []).append(found.value)
-    return {name: float(np.std(one, ddof=1)) / math.sqrt(averaged) for name, one in values.items() if len(one) > 1}
+    spreads = {name: float(np.std(one, ddof=1)) / math.sqrt(averaged) for name, one in values.items() if len(one) > 1}
+    return SeedNoise(len(sharpes), spreads)
 
 
 def excess_returns(equity: pd.Series, figures: Mapping[str, float | None], bars_per_year: float) -> Array:

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,8 @@ from simulated import random_walk
 from support import TINY_LSTM, file_model, in_a_process, write_scenario
 
 import outsample
-from outsample.engine.evidence import evaluate, luck
+from outsample.engine.evidence import luck
+from outsample.engine.trading import backtester
 from outsample.engine.walk import task
 from outsample.scenario.sources import shipped
 from outsample.strategies.networks import epoch
@@ -54,7 +56,7 @@ def failure(command):
     def check():
         status, printed, _ = command("check", "saved", "--jobs", 1, "--html", "comparison.html")
         assert status == 1
-        assert "different" in Path("comparison.html").read_text()
+        assert "Stage " in Path("comparison.html").read_text()
         return printed
 
     return check
@@ -83,7 +85,7 @@ def test_a_changed_fee_fails_until_it_is_accepted(saved, failure, command):
     edit("saved/scenario.toml", "fee_bps = 1", "fee_bps = 5")
     printed = failure()
     assert "Settings changed: trading.fee_bps from 1.0 to 5.0" in printed
-    assert f"mine trading.sharpe: {before:.7g} -> " in printed
+    assert f"mine: Sharpe {before:.2f} -> " in printed
     assert "Stage forecasts" not in printed
     assert [command("check", "saved", "--jobs", 1, *more)[0] for more in (["--update"], [])] == [0, 0]
 
@@ -96,14 +98,19 @@ def test_an_edit_to_a_users_model(saved, failure):
 
 
 def test_signals_shifted_by_a_bar(saved, failure, monkeypatch):
-    honest = evaluate.target_weights
-    monkeypatch.setattr(evaluate, "target_weights", lambda *arguments: np.roll(honest(*arguments), -1, axis=0))
+    honest = backtester.make_targets
+
+    def early(*arguments):
+        targets = honest(*arguments)
+        return replace(targets, weights=np.roll(targets.weights, -1, axis=0))
+
+    monkeypatch.setattr(backtester, "make_targets", early)
     assert failure().splitlines()[1].startswith("  Stage positions")
 
 
 def test_a_changed_statistic(saved, failure, monkeypatch):
     monkeypatch.setattr(luck, "timing_rank", lambda *_: 1.0)
-    assert "Stage statistics: 1 figures differ, first mine's evidence.trading.timing_rank" in failure()
+    assert "Stage statistics: 1 figure moved, first mine's evidence.trading.timing_rank" in failure()
 
 
 def test_a_scaler_fitted_on_everything(saved_network, failure, monkeypatch):
