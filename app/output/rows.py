@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
@@ -48,5 +49,5 @@ def loss_frame(trainings: list[Training]) -> pd.DataFrame:
 
 
 def repair_frame(panel: Panel) -> pd.DataFrame:
-    frame = pd.DataFrame(map(vars, panel.repairs), columns=REPAIR_COLUMNS)
+    frame = pd.DataFrame(map(attrgetter(*REPAIR_COLUMNS), panel.repairs), columns=REPAIR_COLUMNS)
     return frame.astype({"date": panel.times.dtype, "before": float, "after": float})

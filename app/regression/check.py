@@ -9,8 +9,7 @@ import pandas as pd
 
 from outsample.api.running import Progress
 from outsample.engine.base.files import files_below, staged_folder
-from outsample.engine.prices.load import _paths as price_files
-from outsample.engine.prices.load import load_quotes
+from outsample.engine.prices.load import load_quotes, price_files
 from outsample.engine.results import comparison as diff
 from outsample.engine.results.findings import Findings
 from outsample.engine.results.paired import SeedNoise

@@ -13,8 +13,7 @@ import pandas as pd
 
 from outsample.engine.base.errors import InputError
 from outsample.engine.base.files import file_name
-from outsample.engine.prices.load import Frames, load_quotes
-from outsample.engine.prices.load import _paths as price_files
+from outsample.engine.prices.load import Frames, load_quotes, price_files
 from outsample.engine.prices.quotes import Quotes
 from outsample.engine.settings.base import Reading
 from outsample.engine.tables.bar_times import is_intraday
