@@ -14,6 +14,7 @@ from outsample.reports.encoding import Rounded
 MOST_POINTS = 2_200_000
 # Up to here, digits beyond those shown cost next to nothing.
 _FEW_POINTS, _SPARE_DECIMALS = 50_000, 4
+_LEAST_GROWTH_SHOWN = 1e-4
 
 
 @dataclass(frozen=True)
@@ -75,10 +76,8 @@ def extremes(values: Array, stretches: int) -> Array:
 
 
 def growth_axis(curves: list[Array]) -> dict[str, Any]:
-    """For what 1 grew to: a log scale where the curves span several doublings. It leaves out what is below 1%."""
-    least_shown = 0.01
-    low, high = max(min(map(np.nanmin, curves)), least_shown), max(map(np.nanmax, curves))
+    """For what 1 grew to: a log scale where the curves span several doublings. No other curve drags it far down."""
+    low, high = max(min(map(np.nanmin, curves)), _LEAST_GROWTH_SHOWN), max(map(np.nanmax, curves))
     if high < 2 or high / low < 4:
         return {}
-    clip = {"autorangeoptions": {"clipmin": least_shown}} if low == least_shown else {}
-    return {"type": "log", "tickformat": ",.4~g", "nticks": 7} | clip
+    return {"type": "log", "tickformat": ",.4~g", "nticks": 7, "autorangeoptions": {"clipmin": low / 2}}

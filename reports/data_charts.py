@@ -12,6 +12,7 @@ import pandas as pd
 from outsample.engine.panel.panel import Panel
 from outsample.engine.panel.repairs import Doubt, Repair
 from outsample.reports import wording
+from outsample.reports.candles import units_at
 from outsample.reports.chart import CHOSEN, DATES, INK, LOSS, MUTED, PRICES, Chart, curve, line, marks
 from outsample.reports.curves import Scale, time_chart
 from outsample.reports.encoding import ChosenRows, PerChoice
@@ -83,16 +84,18 @@ class PriceChanges:
         rows = starts + [panel.date[panel.spans[one.symbol]].searchsorted(dates[at]) for at, one in enumerate(drawn)]
         around = Windows(np.maximum(rows - _BARS_AROUND, starts), np.minimum(rows + _BARS_AROUND + 1, stops), "repair")
         times, closes = around.sent(panel.times[panel.date[around.rows]]), around.sent(panel.quoted_close[around.rows])
-        doubted = panel.quoted_close[np.minimum(rows, stops - 1)]
+        rows = np.minimum(rows, stops - 1)
+        doubted, adjusted = panel.quoted_close[rows], panel.close[around.rows] / around.spread(units_at(panel, rows))
         given = [one.before if isinstance(one, Repair) else doubted[at] for at, one in enumerate(drawn)]
         used = [one.after if isinstance(one, Repair) else np.nan for one in drawn]
         each = np.ones(len(drawn), int)
         x = PerChoice(pd.DatetimeIndex([one.date for one in drawn]), each, "repair")
         traces = [
-            line("Close, as used", times, closes, CHOSEN, mode="lines+markers", marker={"size": 4}),
+            line("Close, as quoted", times, closes, {"color": MUTED, "dash": "dot"}, 1.2),
+            line("Close, as used", times, around.sent(adjusted), CHOSEN, mode="lines+markers", marker={"size": 4}),
             marks("As used", x, PerChoice(np.array(used), each, "repair"), INK),
             marks("As given", x, PerChoice(np.array(given), each, "repair"), LOSS, "x", 11),
         ]
         x_axis = DATES | {"hoverformat": "%Y-%m-%d" + " %H:%M" * panel.intraday}
-        how = "The chosen price among the closes around it, as quoted on each day."
+        how = "The chosen price among the closes around it. The two lines part at a split or a dividend."
         return Chart("Before and after", how, traces, None, {"xaxis": x_axis, "yaxis": PRICES, "hovermode": "closest"})

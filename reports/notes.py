@@ -7,18 +7,25 @@ from outsample.reports import wording
 
 # These change what the figures mean.
 _WEIGHTY = {
-    "doubt": "Doubtful prices",
+    "live": "The live record",
+    "doubtful": "Doubtful prices",
     "ruin": "Ruin",
     "fill": "Fills that flatter",
+    "financing": "Free borrowing",
     "survivorship": "Survivorship",
-    "forecasts": "Supplied forecasts",
-    "left_out": "Left out",
+    "membership": "Membership",
+    "forecasts": "Supplied signals",
+    "series": "Outside series",
+    "factors": "Factors",
+    "left_out": "Symbols left out",
 }
 # These describe the data. A kind that is in neither list goes between them, where it cannot be buried.
 _ROUTINE = {
+    "repaired": "Repaired prices",
+    "corrections": "Your corrections",
     "delisted": "Prices that end early",
     "capped": "Orders cut short",
-    "spike": "Possible bad prints",
+    "restamped": "Dates moved",
     "stale": "Stale prices",
     "repeated_opens": "Opens that repeat the close",
     "range": "Opens, highs and lows",
@@ -28,6 +35,8 @@ _ROUTINE = {
     "late": "Late starts",
     "adjusted": "Adjusted prices",
 }
+# No reader of a verdict should miss these, so they stand beside it.
+_BESIDE_THE_VERDICT = ("live", "fill")
 _SYMBOLS_NAMED = 4
 
 
@@ -43,6 +52,10 @@ class NoteGroup:
     @property
     def is_weighty(self) -> bool:
         return self.kind not in _ROUTINE
+
+    @property
+    def is_beside_verdict(self) -> bool:
+        return self.kind in _BESIDE_THE_VERDICT
 
     @property
     def symbols(self) -> list[str]:

@@ -1,6 +1,6 @@
 """The page of a forecast from one date."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,8 +37,20 @@ def forecast_table(
     return [heading for heading, _ in given.values()], list(map(list, zip(*cells, strict=True)))
 
 
-def outlook_page(forecasts: pd.DataFrame, candidates: list[str], coverage: float, past: Panel, whole: Panel) -> str:
-    """`forecasts` were made on `past`. `whole` also has any bars that followed."""
+def outlook_page(
+    forecasts: pd.DataFrame,
+    candidates: list[str],
+    coverage: float,
+    past: Panel,
+    whole: Panel,
+    positions: pd.DataFrame | None = None,
+    orders: pd.DataFrame | None = None,
+    notes: Sequence[str] = (),
+) -> str:
+    """`forecasts` were made on `past`, and `whole` also has any bars that followed.
+
+    `positions` has model, symbol and weight. `orders` has model, symbol, side, shares, price, value, held and wanted.
+    """
     given = list(forecasts["model"].unique())
     models = sorted(given, key=lambda name: (name not in candidates, name != "ridge"))[:_MOST_MODELS]
     forecasts = forecasts.astype({"model": "str", "symbol": "str"})
@@ -55,10 +67,23 @@ def outlook_page(forecasts: pd.DataFrame, candidates: list[str], coverage: float
         {"model": offered, "symbol": list(origins.index)},
         {"forecasts": ChosenRows([[cells[at] for at in rows_of.get(symbol, ())] for symbol in origins.index])},
         headings=headings,
+        positions=_by_model(positions if positions is None else positions[positions["weight"] != 0], "weight"),
+        orders=_by_model(orders, "value"),
+        traded=set() if positions is None else set(positions["model"]),
+        has_holdings=orders is not None,
+        notes=notes,
         first=past.label(origins.min()),
         last=past.label(origins.max()),
         is_whole=len(listed) == len(forecasts),
     )
+
+
+def _by_model(rows: pd.DataFrame | None, size: str) -> dict[str, list[dict[str, Any]]]:
+    """Each model's rows, the largest first."""
+    if rows is None:
+        return {}
+    ordered = rows.sort_values(size, key=abs, ascending=False, kind="stable")
+    return {str(name): own.to_dict("records") for name, own in ordered.groupby("model", observed=True)}
 
 
 def _chart(forecasts: pd.DataFrame, origins: pd.Series, models: list[str], coverage: float, whole: Panel) -> Chart:

@@ -26,7 +26,7 @@ def environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for name in ("number", "percent", "whole", "price", "p_value", "money", "counted", "moment"):
+    for name in ("number", "percent", "whole", "price", "p_value", "money", "shares", "counted", "moment"):
         templates.filters[name] = getattr(wording, name)
     templates.filters["explained"] = glossary.explained
     templates.globals |= {"wording": wording, "figures": figures}

@@ -6,11 +6,13 @@ from outsample.reports import (
     data_charts,
     forecast_charts,
     notes,
+    profit_charts,
     symbol_charts,
     trading_charts,
     training_charts,
     wording,
 )
+from outsample.reports.assumptions import assumptions, trains_candidates
 from outsample.reports.focus import focus_on
 from outsample.reports.page import render
 from outsample.reports.selection_charts import selection_charts
@@ -29,10 +31,14 @@ def report_page(findings: Findings) -> str:
         "error-saved": forecast_charts.error_saved(focus),
         "by-step": forecast_charts.by_step(focus),
         "by-symbol": forecast_charts.by_symbol(focus),
-        "timeline": training_charts.timeline(focus),
+        "timeline": training_charts.timeline(focus) if trains_candidates(findings) else None,
         "losses": training_charts.losses(focus),
         "attention": training_charts.attention(focus),
         "candles": symbol_charts.latest(focus),
+        "sides": profit_charts.sides(focus),
+        "exposure": profit_charts.exposure(focus),
+        "profit-by-symbol": profit_charts.by_symbol(focus),
+        "capacity": profit_charts.capacity(focus),
         "timing": forecast_charts.timing(focus),
         "loadings": trading_charts.loadings(focus),
         **forecast_charts.scatters(focus),
@@ -44,8 +50,9 @@ def report_page(findings: Findings) -> str:
         "report.html",
         charts,
         {"model": focus.models, "symbol": findings.table.symbols, "repair": list(changes.drawn)},
-        {"repair-made": changes.rows()},
+        {"repair-made": changes.rows(), "of-symbol": symbol_charts.symbol_figures(focus)},
         changes=changes,
+        assumptions=assumptions(findings),
         summary=findings.summary,
         focus=focus,
         candidates=wording.ranked_candidates(findings.summary),

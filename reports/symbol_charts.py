@@ -3,13 +3,20 @@
 import numpy as np
 
 from outsample.engine.base.arrays import Array
-from outsample.reports import candles
+from outsample.reports import candles, wording
 from outsample.reports.chart import DATES, INK, MUTED, PERCENT, PRICES, Chart, Trace, curve, marks
-from outsample.reports.encoding import PerChoice
+from outsample.reports.encoding import ChosenRows, PerChoice
 from outsample.reports.focus import Focus
 from outsample.reports.windows import Windows, bars_for_each
 
-_RIGHT_AXIS = {"overlaying": "y", "side": "right", "showgrid": False, "zeroline": False, "fixedrange": True}
+_RIGHT_AXIS = {
+    "overlaying": "y",
+    "side": "right",
+    "tickmode": "auto",
+    "showgrid": False,
+    "zeroline": False,
+    "fixedrange": True,
+}
 
 
 def _last_rows(focus: Focus) -> Array:
@@ -89,14 +96,27 @@ def latest(focus: Focus) -> Chart:
 def _fills(focus: Focus, name: str, shown: Windows) -> list[Trace]:
     table, orders = focus.findings.table, focus.findings.evaluation.portfolios[name].orders
     panel, last = table.panel, shown.stops - 1
-    recent = np.flatnonzero(orders["bar"] >= (panel.date[shown.starts] - table.start)[orders["column"]])
-    recent = recent[np.argsort(orders["column"][recent], kind="stable")]
-    columns, is_buy = orders["column"][recent], orders["is_buy"][recent]
-    rows = table.latest_row[orders["bar"][recent], columns]
-    prices = orders["price"][recent] * candles.units_at(panel, rows) / candles.units_at(panel, last[columns])
+    orders = orders.where(orders.bar >= (panel.date[shown.starts] - table.start)[orders.column])
+    orders = orders.where(np.argsort(orders.column, kind="stable"))
+    columns, is_buy, rows = orders.column, orders.is_buy, table.latest_row[orders.bar, orders.column]
+    prices = orders.adjusted_price / candles.units_at(panel, last[columns])
     traces = []
     for side, shape, own in (("Buy", "triangle-up", is_buy), ("Sell", "triangle-down-open", ~is_buy)):
         lengths = np.bincount(columns[own], minlength=len(last))
         x, y = (PerChoice(values[own], lengths) for values in (rows - last[columns], prices))
         traces.append(marks(side, x, y, INK, shape))
     return traces
+
+
+def symbol_figures(focus: Focus) -> ChosenRows:
+    """For each symbol and candidate: its profit, its mean weight and its R², over the whole test."""
+    results, symbols = focus.findings.evaluation.results, focus.findings.table.symbols
+    profits = {name: profit.by_symbol for name in focus.models if (profit := results[name].profit)}
+
+    def cells(name: str, symbol: str) -> list[str]:
+        own = results[name].by_symbol[symbol]
+        return [name, wording.whole(profits[name][symbol]), *map(wording.fine_percent, (own.exposure, own.r2_oos))]
+
+    return ChosenRows(
+        [[cells(name, symbol) for name in profits] for symbol in symbols] if len(symbols) > 1 and profits else []
+    )

@@ -38,7 +38,7 @@ def equity(focus: Focus) -> Chart:
         style = {"color": MUTED, "dash": "dot"}
         behind.append(curve(f"{benchmark.name}, the benchmark", running.growth(benchmark.returns), style))
     ruined = any(portfolios[name].ruined for name in (PASSIVE, *focus.models))
-    scale = {} if ruined else growth_axis(list(growth.values()))
+    scale = {} if ruined else growth_axis([growth[name] for name in (PASSIVE, *focus.models)])
     return time_chart(
         "Equity after costs",
         f"What 1 grew to{', on a log scale' * bool(scale)}. "

@@ -66,6 +66,10 @@ def money(value: float | None) -> str:
     return whole(value)
 
 
+def shares(count: float) -> str:
+    return number(count, 4).rstrip("0").rstrip(".")
+
+
 def moment(label: str | None) -> str:
     """A date, or a date and a time, from results.json."""
     return label.replace("T", " ").removesuffix(":00") if label else UNDEFINED

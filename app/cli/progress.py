@@ -1,7 +1,7 @@
 """The stages under way, on standard error. A stage that ends quickly is never shown."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from rich.console import Console
 from rich.live import Live
@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 _QUIET_SECONDS = 1.5
+_LEAST_SECONDS_TIMED = 1
 _SECONDS_BETWEEN_LOG_LINES = 30
 
 
@@ -19,20 +20,18 @@ class Stage:
     done: int
     total: int
     started: float
-    done_at_start: int = field(init=False)  # these came from the cache, and say nothing of the pace
-    advanced: float = field(init=False)
+    # When the count first rose, and to what. Until then workers were starting, or the cache was answering.
+    first: tuple[float, int] | None = None
+    advanced: float = 0
 
-    def __post_init__(self) -> None:
-        self.done_at_start, self.advanced = self.done, self.started
+    def advance(self, done: int, total: int, now: float) -> None:
+        self.done, self.total, self.advanced, self.first = done, total, now, self.first or (now, done)
 
     def seconds_left(self, now: float) -> float | None:
-        """At the mean pace so far. It counts down within a unit, but never through the units still to come."""
-        if self.done == self.done_at_start:
+        """At the mean pace since the first unit ended. None until enough has been timed."""
+        if self.first is None or (timed := self.advanced - self.first[0]) < _LEAST_SECONDS_TIMED:
             return None
-        pace = (self.advanced - self.started) / (self.done - self.done_at_start)
-        if now - self.advanced > pace:
-            pace = (now - self.started) / (self.done + 1 - self.done_at_start)
-        return pace * (self.total - self.done) - min(now - self.advanced, pace)
+        return timed / (self.done - self.first[1]) * (self.total - self.done) - (now - self.advanced)
 
     def state(self, now: float) -> str:
         share, left = f"{self.done / self.total:.0%}", self.seconds_left(now)
@@ -57,7 +56,7 @@ class StageDisplay:
         if stage is None or done < stage.done:
             stage = self._stages[name] = Stage(name, done, total, now)
         elif done > stage.done:
-            stage.done, stage.total, stage.advanced = done, total, now
+            stage.advance(done, total, now)
         is_due = now - stage.started > _QUIET_SECONDS and now - self._logged > _SECONDS_BETWEEN_LOG_LINES
         if is_due and not self._console.is_interactive:
             self._logged = now

@@ -62,7 +62,7 @@ def print_table(headings: Iterable[str], rows: Iterable[tuple[str, list[str]]], 
 
 
 @contextmanager
-def progress_bar(what: str, unit: str = "steps") -> Iterator[Callable[[int, int], None]]:
+def progress_bar(what: str) -> Iterator[Callable[[int, int], None]]:
     """Shows every stage that reports its progress meanwhile. It gives the callback for a stage named `what`."""
     from outsample.cli.progress import StageDisplay
 
@@ -82,6 +82,9 @@ def progress_bar(what: str, unit: str = "steps") -> Iterator[Callable[[int, int]
 
 def print_summary(summary: dict[str, Any]) -> None:
     models, candidates = summary["models"], wording.ranked_candidates(summary)
+    for note in summary["notes"]:
+        if note["kind"] == "live":
+            say(note["text"], "bold")
     for name in candidates[:_MOST_REASONS]:
         model = models[name]
         say(f"{name}: {model['verdict']}", _TONES.get(model["verdict"], "bold"))
@@ -102,7 +105,7 @@ def print_summary(summary: dict[str, Any]) -> None:
             for name, model in models.items()
         ),
     )
-    print_notes([note for note in summary["notes"] if note["kind"] != "adjusted"], "The report has")
+    print_notes([note for note in summary["notes"] if note["kind"] not in ("live", "adjusted")], "The report has")
 
 
 def print_notes(notes: list[dict[str, str]], where_else: str = "--json has") -> None:

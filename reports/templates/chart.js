@@ -93,7 +93,8 @@ class Chart {
     return {
       font: { family: getComputedStyle(document.body).fontFamily, size: 11.5, color: themeColour("muted") },
       hoverlabel: { bgcolor: themeColour("panel"), bordercolor: themeColour("rule"), font: { color: themeColour("ink") }, namelength: -1 },
-      margin: { l: 8, r: 12, t: 8, b: 8 },
+      // Room for the usual labels, since plotly draws everything again when it has to widen a margin.
+      margin: { l: given.yaxis.title ? 70 : 52, r: given.yaxis2?.overlaying ? 56 : 16, t: 10, b: xaxis.title ? 52 : 36 },
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
       showlegend: false,
