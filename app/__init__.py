@@ -7,6 +7,7 @@ from outsample.engine.base.errors import InputError, LeakError, OutsampleError
 
 if TYPE_CHECKING:
     from outsample.api.forecasting import forecast
+    from outsample.api.reviewing import review
     from outsample.api.running import audit, run
     from outsample.output.result import Result
     from outsample.regression.check import check
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _MODULES = {
     **dict.fromkeys(("audit", "run"), "api.running"),
     "forecast": "api.forecasting",
+    "review": "api.reviewing",
     "check": "regression.check",
     "compare": "regression.folders",
     "save": "regression.save",
@@ -34,6 +36,7 @@ __all__ = [
     "check",
     "compare",
     "forecast",
+    "review",
     "run",
     "save",
 ]

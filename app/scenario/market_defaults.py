@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from outsample.engine.settings.base import OUTSIDE_SERIES
-from outsample.strategies.settings.base import RANKING_TARGETS, ModelSettings
+from outsample.engine.settings.base import OUTSIDE_SERIES, RANKING_TARGETS
+from outsample.strategies.settings.base import ModelSettings
 from outsample.strategies.settings.networks import PANEL_PRESET
 
 LARGE_PANEL = 50

@@ -1,7 +1,6 @@
 """The first half of a study: quotes become a panel, and every model forecasts it."""
 
 from dataclasses import replace
-from importlib import import_module
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from outsample.engine.base.errors import InputError
 from outsample.engine.forecasts.selector import select
 from outsample.engine.forecasts.table import Forecasts, ForecastTable
 from outsample.engine.panel.panel import Panel
+from outsample.engine.trading.simulate import load_vectorbt
 from outsample.engine.walk.schedule import Resources
 from outsample.engine.walk.steps import earliest_origins, first_origins
 from outsample.engine.walk.walk import Walk, Walked
@@ -22,7 +22,7 @@ from outsample.strategies.settings.supplied import FileSettings
 from outsample.study.supplied import read_supplied
 
 
-def _trains_nothing(scenario: Scenario) -> bool:
+def trains_nothing(scenario: Scenario) -> bool:
     kinds = {type(model) for model in scenario.candidates} - {SelectorSettings}
     return kinds == {FileSettings} and "train" not in scenario.walk.model_fields_set
 
@@ -31,7 +31,7 @@ def empty_table(scenario: Scenario, panel: Panel, least_test_bars: int = 1) -> F
     """The origins to forecast, and whatever forecasts the scenario supplies for them."""
     price = scenario.data.price
     origins = (
-        earliest_origins(panel) if _trains_nothing(scenario) else first_origins(panel, scenario.walk, least_test_bars)
+        earliest_origins(panel) if trains_nothing(scenario) else first_origins(panel, scenario.walk, least_test_bars)
     )
     table = ForecastTable(panel, price, scenario.walk.horizon, origins, {}, scenario.data.calendar)
     if price != "close":
@@ -41,14 +41,14 @@ def empty_table(scenario: Scenario, panel: Panel, least_test_bars: int = 1) -> F
     return table.with_forecasts(read_supplied(scenario, table))
 
 
-def settled(scenario: Scenario, table: ForecastTable) -> Scenario:
+def settled(scenario: Scenario, table: ForecastTable, symbols: int | None = None) -> Scenario:
     """The scenario with the defaults that depend on its market, and on what its supplied files hold."""
     supplied = [model.name for model in scenario.candidates if isinstance(model, FileSettings)]
     if scenario.market:
         return scenario
     scores = [table.forecasts[name].at(1) for name in supplied if table.forecasts[name].kind == "score"]
     scored = max((np.logical_or.reduceat(~np.isnan(one), table.panel.offsets[:-1]).sum() for one in scores), default=0)
-    return scenario.for_market(len(table.panel.symbols), int(scored))
+    return scenario.for_market(symbols or len(table.panel.symbols), int(scored))
 
 
 def forecast_all(
@@ -60,9 +60,7 @@ def forecast_all(
         for model in scenario.models
         if isinstance(model, NetworkSettings | PythonSettings)
     }
-    trained, walked = walk.trained(
-        forecasters, lambda: recent_origins or import_module("outsample.engine.trading.simulate")
-    )
+    trained, walked = walk.trained(forecasters, lambda: recent_origins or load_vectorbt())
     return _completed(scenario, scenario.models, walk, empty.forecasts | trained), walked
 
 
@@ -79,7 +77,7 @@ def forecast_again(scenario: Scenario, table: ForecastTable, panel: Panel, names
 
 def _walk(scenario: Scenario, table: ForecastTable, resources: Resources) -> Walk:
     origins = table.first_origins
-    if _trains_nothing(scenario):
+    if trains_nothing(scenario):
         # The test starts with the signals. The `ridge` baseline joins it once it has had its usual bars to train on.
         spans, train = table.panel.spans, scenario.walk.train
         assert isinstance(train, int)

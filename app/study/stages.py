@@ -11,7 +11,8 @@ from outsample.engine.panel.panel import Panel
 from outsample.engine.prices.prepare import prepare_prices
 from outsample.engine.prices.quotes import Quotes
 from outsample.engine.results.findings import Findings
-from outsample.engine.trading.backtester import Backtester, make_backtester, trading_notes
+from outsample.engine.trading.backtester import Backtester, make_backtester
+from outsample.engine.trading.notes import trading_notes
 from outsample.engine.walk.schedule import Resources
 from outsample.engine.walk.steps import plan_steps
 from outsample.engine.walk.walk import Walked
@@ -74,7 +75,7 @@ def conclude(scenario: Scenario, walked_table: ForecastTable, walked: Walked, ea
             *table.panel.notes,
             *backtester.market.notes,
             *references.notes,
-            *trading_notes(evaluation.models, backtester),
+            *trading_notes(evaluation.portfolios, backtester),
         )
         return Findings(provenance, table, steps, walked, evaluation, notes)
 

@@ -12,9 +12,7 @@ from outsample.engine.dataset.inputs import Feature, Inputs, PanelFunction
 from outsample.engine.dataset.scaling import Scaling, fit_spans
 from outsample.engine.dataset.targets import Target, make_labels
 from outsample.engine.panel.panel import Panel
-from outsample.engine.settings.base import OUTSIDE_SERIES
-
-_TARGETS_WITH_A_SERIES = ("price", "difference", "return", "scaled_return")
+from outsample.engine.settings.base import OUTSIDE_SERIES, RETURN_TARGETS
 
 
 @dataclass(frozen=True)
@@ -84,8 +82,18 @@ class Dataset:
         return self.features.take(rows.clip(self.offsets[symbols, None], self.offsets[symbols + 1, None] - 1), axis=0)
 
 
+def _own_series(inputs: Inputs, price: str) -> str:
+    return price if inputs.target == "price" else str(inputs.target) if inputs.target in RETURN_TARGETS else "return"
+
+
+def is_recursive(inputs: Inputs, panel: Panel, price: str) -> bool:
+    """Whether longer horizons feed each forecast back in, so that the fit does not depend on how many there are."""
+    targets = RETURN_TARGETS if price == "close" else ("price", "difference")
+    return inputs.target in targets and features_of(inputs, panel, price) == (_own_series(inputs, price),)
+
+
 def features_of(inputs: Inputs, panel: Panel, price: str) -> tuple[Feature, ...]:
-    own = price if inputs.target == "price" else inputs.target if inputs.target in _TARGETS_WITH_A_SERIES else "return"
+    own = _own_series(inputs, price)
     named = inputs.features or (own, OUTSIDE_SERIES)
     return tuple(one for feature in named for one in (panel.series if feature == OUTSIDE_SERIES else [feature])) or (
         own,
@@ -111,8 +119,7 @@ def make_dataset(inputs: Inputs, panel: Panel, price: str, horizon: int, first_d
             # Rounded, so that the order of the symbols changes no bit.
             shared[:, at] = np.float32([seen.mean(), seen.std() or 1]) if len(seen) else (0, 1)
     on_prices = inputs.target in ("price", "difference")
-    own_series = price if inputs.target == "price" else inputs.target
-    recursive = inputs.target in _TARGETS_WITH_A_SERIES and chosen == (own_series,) and (price == "close" or on_prices)
+    recursive = is_recursive(inputs, panel, price)
     target, labels = make_labels(inputs.target, panel, price, 1 if recursive else horizon, first_date)
     labels[is_lapsed] = np.nan
     return Dataset(

@@ -12,6 +12,9 @@ from outsample.engine.forecasts.table import ForecastTable
 from outsample.engine.trading.backtester import Backtester
 
 Stage: TypeAlias = Literal["prices", "forecasts", "positions", "orders"]
+# Beside a relative 1e-12, for users' models that sum in threads. An order, as a share of equity, is a small
+# difference of large sums, whose order changes with the symbols that have listed.
+_TOLERANCES = {"prices": 0.0, "forecasts": 1e-18, "positions": 1e-12, "orders": 2e-9}
 _BAR_COLUMNS = ("open", "high", "low", "close", "volume")
 
 
@@ -37,11 +40,11 @@ def stage_outputs(table: ForecastTable, features: dict[str, Array], backtester: 
         if one.margin is not None:
             outputs[f"{name}'s intervals for"] = by_bar("forecasts", one.margin.astype(float))
     for name, one in table.forecasts.items():
-        weights = backtester.weights(one)
-        fills, traded = backtester.trade(weights).orders, np.zeros(weights.shape)
-        np.add.at(
-            traded, (fills["bar"], fills["column"]), np.where(fills["is_buy"], 1, -1) * fills["size"] * fills["price"]
-        )
+        targets = backtester.targets(one)
+        weights, portfolio = targets.weights, backtester.trade(targets)
+        fills, traded = portfolio.orders, np.zeros(weights.shape)
+        np.add.at(traded, (fills.bar, fills.column), np.where(fills.is_buy, 1, -1) * fills.size * fills.price)
+        traded /= np.maximum(portfolio.equity, 1)[:, None]
         outputs[f"{name}'s positions in"] = StageOutput("positions", weights[:, :, None], table.times, table.symbols)
         outputs[f"{name}'s orders in"] = StageOutput("orders", traded[:, :, None], table.times, table.symbols)
     return outputs
@@ -57,9 +60,7 @@ def first_difference(
         known, aligned = whole.values[: len(times)], other.values[dates][:, symbols]
         # A symbol that has not listed by the cut is absent, where the whole run knows and holds none of it.
         aligned[(dates < 0)[:, None] | (symbols < 0)] = 0 if whole.stage in ("positions", "orders") else np.nan
-        # Forecasts must match to the bit, but for users' models that sum in threads. Orders are sums of money.
-        tolerance = 1e-7 if whole.stage == "orders" else 1e-15
-        same = np.isclose(known, aligned, rtol=1e-12, atol=tolerance, equal_nan=True).all(axis=2)
+        same = np.isclose(known, aligned, rtol=1e-12, atol=_TOLERANCES[whole.stage], equal_nan=True).all(axis=2)
         if not same.all():
             date, symbol = np.unravel_index(same.argmin(), same.shape)
             return f"{name} {whole.symbols[symbol]}", times[date]

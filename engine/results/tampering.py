@@ -13,8 +13,8 @@ from outsample.engine.panel.repairs import REPAIR_LOOKAHEAD
 from outsample.engine.prices.quotes import Quotes
 from outsample.engine.results.stage_outputs import Stage
 from outsample.engine.settings.trading import TradingSettings
-from outsample.engine.tables.bar_times import DAY, spacing
 from outsample.engine.tables.columns import NUMBER_ROLES, PRICE_ROLES
+from outsample.engine.trading.market import suspension_grace
 from outsample.engine.walk.steps import Step
 
 _PLACES = ("inside a step", "at a step's first origin", "at a step's last origin", "inside a step")
@@ -79,13 +79,15 @@ def comparable_until(
 ) -> dict[Stage, pd.Timestamp]:
     """The last date on which each stage must agree, given the little that may rightly depend on later bars."""
     instant = pd.Timedelta(microseconds=1)
-    holdings = until = min([after, *(time - instant for time in _repairs_in_question(whole, tampered, after))])
+    until = min([after, *(time - instant for time in _repairs_in_question(whole, tampered, after))])
+    positions = orders = until
     if is_cut:
-        # Cut off in the middle of a long suspension, a symbol rightly looks delisted.
-        grace = max(7 * DAY, 2 * spacing(whole.times))
-        for symbol, rows in tampered.spans.items():
-            if whole.times[whole.date[whole.spans[symbol].stop - 1]] > after:
-                holdings = min(holdings, tampered.times[tampered.date[rows.stop - 1]] + grace)
-    # No order is sent on the last close of a test, so a cut run rightly lacks that one.
-    orders = min(holdings, after - instant) if is_cut and trading.fill == "same_close" else holdings
-    return {"prices": until, "forecasts": until, "positions": holdings, "orders": orders}
+        # On the last bar, whether a calendar period has ended is a guess, which an unscheduled closure can fool.
+        positions = min(until, after - instant) if isinstance(trading.rebalance, str) else until
+        # No order is sent on the last close of a test, so a cut run rightly lacks that one.
+        orders = min(until, after - instant) if trading.fill == "same_close" else until
+        # Cut off in the middle of a long suspension, a symbol rightly looks delisted, and is sold.
+        for symbol in tampered.symbols:
+            if symbol in whole.spans and whole.times_of(symbol)[-1] > (known := tampered.times_of(symbol))[-1]:
+                orders = min(orders, known[-1] + suspension_grace(known))
+    return {"prices": until, "forecasts": until, "positions": positions, "orders": orders}

@@ -25,6 +25,9 @@ def _iso_date(value: Any) -> Any:
     return value.date() if isinstance(value, datetime) else value
 
 
+RETURN_TARGETS = ("price", "difference", "return", "scaled_return")
+RANKING_TARGETS = ("relative_return", "beats_median", "rank")
+SCORE_TARGETS = ("direction", *RANKING_TARGETS)
 # The feature that stands for every column of [[data.series]].
 OUTSIDE_SERIES = "outside_series"
 OneOrMore = BeforeValidator(_listed)

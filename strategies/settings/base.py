@@ -6,10 +6,8 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from outsample.engine.base import limits
 from outsample.engine.base.references import reference_in
-from outsample.engine.settings.base import Count, Names, OneOrMore, Settings
+from outsample.engine.settings.base import RETURN_TARGETS, SCORE_TARGETS, Count, Names, OneOrMore, Settings
 
-_RETURN_TARGETS = ("price", "difference", "return", "scaled_return")
-RANKING_TARGETS = ("relative_return", "beats_median", "rank")
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 Lookback = Annotated[Count, Field(le=limits.LOOKBACK)]
 Epochs = Annotated[Count, Field(le=limits.EPOCHS)]
@@ -52,8 +50,8 @@ class ReversalSettings(WindowFormulaSettings):
 
 
 def _known_target(value: Any) -> Any:
-    if not (callable(value) or value in (*_RETURN_TARGETS, "direction", *RANKING_TARGETS) or reference_in(value)):
-        names = ", ".join((*_RETURN_TARGETS, "direction", *RANKING_TARGETS))
+    if not (callable(value) or value in (*RETURN_TARGETS, *SCORE_TARGETS) or reference_in(value)):
+        names = ", ".join((*RETURN_TARGETS, *SCORE_TARGETS))
         raise ValueError(f'expected one of {names}, or "file.py:function"')
     return value
 

@@ -1,0 +1,113 @@
+"""A scenario walked up to a date, knowing nothing later."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from outsample.engine.base.errors import InputError
+from outsample.engine.dataset.dataset import is_recursive
+from outsample.engine.forecasts.intervals import ERRORS_KEPT
+from outsample.engine.forecasts.table import ForecastTable
+from outsample.engine.panel.panel import Panel
+from outsample.engine.prices.quotes import Quotes
+from outsample.engine.results.tampering import cut_off
+from outsample.engine.settings.base import RETURN_TARGETS, SCORE_TARGETS
+from outsample.engine.settings.trading import RULES
+from outsample.engine.tables.bar_times import DAY
+from outsample.engine.walk.schedule import Resources
+from outsample.scenario.scenario import Scenario
+from outsample.strategies.catalogue import inputs_of
+from outsample.strategies.settings.base import LearnerSettings, SelectorSettings
+from outsample.study import stages
+from outsample.study.forecasting import trains_nothing
+
+_USUAL_HORIZON = 4
+_LEAST_ORIGINS_FOR_INTERVALS = 60
+
+
+@dataclass(frozen=True)
+class WalkedTo:
+    scenario: Scenario  # as the backtest would settle it
+    whole: Panel  # with what followed, where the prices go on
+    tested: ForecastTable  # the backtest's own forecasts, from which positions come
+    shown: ForecastTable  # as far ahead as was asked
+
+
+def walk_to(
+    scenario: Scenario, quotes: list[Quotes], as_of: str | date | None, horizon: int | None, resources: Resources
+) -> WalkedTo:
+    open_ended = replace(scenario, data=scenario.data.model_copy(update={"end": None}))
+    past = (
+        stages.load_panel(scenario, quotes) if as_of is None else stages.load_panel(open_ended, _until(quotes, as_of))
+    )
+    try:
+        whole = stages.load_panel(open_ended, quotes) if as_of or scenario.data.end else past
+    except InputError:
+        whole = past  # a fault in later bars must not stop a forecast that does not use them
+    has_room = trains_nothing(scenario) or _has_bars(past, scenario, 0)
+    tested = scenario if has_room else _with_room_to_train(scenario, past)
+    tested = stages.settled(tested, stages.empty_table(tested, past, 0), len((whole if as_of else past).symbols))
+    gives_scores = {dict(model).get("target") in SCORE_TARGETS for model in tested.candidates} == {True}
+    horizon = horizon or (tested.walk.horizon if gives_scores else _USUAL_HORIZON)
+    shown = tested.changed(walk={"horizon": horizon}, trading={"horizon": min(tested.trading.horizon, horizon)})
+    shown = shown if trains_nothing(shown) else _with_room_to_train(shown, past)
+    table = _walked(shown, past, resources)
+    return WalkedTo(
+        tested, whole, table if _same_forecasts(tested, shown, past) else _walked(tested, past, resources), table
+    )
+
+
+def _walked(scenario: Scenario, past: Panel, resources: Resources) -> ForecastTable:
+    trading = scenario.trading
+    selects = any(isinstance(model, SelectorSettings) for model in scenario.candidates)
+    remembers = bool(selects or trading.rule not in RULES or trading.buffer or trading.target_volatility)
+    remembers |= trading.rule != "rank" and any(
+        dict(model).get("target", "return") not in RETURN_TARGETS for model in scenario.candidates
+    )
+    # Intervals need only the latest errors, and most rules only the forecast at their last decision.
+    held = trading.rebalance if isinstance(trading.rebalance, int) else len(past.times) * bool(trading.rebalance)
+    recent = len(past.times) if remembers else max(ERRORS_KEPT, held) + scenario.walk.horizon
+    return stages.walk_forward(scenario, stages.empty_table(scenario, past, 0), resources, recent)[0]
+
+
+def _same_forecasts(tested: Scenario, shown: Scenario, past: Panel) -> bool:
+    """A model that forecasts all horizons directly is another model when there are more of them."""
+    if (tested.walk.train, tested.trading.horizon) != (shown.walk.train, shown.trading.horizon):
+        return False
+    learners = (inputs_of(model) for model in tested.candidates if isinstance(model, LearnerSettings))
+    return tested.walk.horizon == shown.walk.horizon or all(
+        is_recursive(one, past, tested.data.price) for one in learners
+    )
+
+
+def _until(quotes: list[Quotes], as_of: str | date) -> list[Quotes]:
+    try:
+        moment = pd.to_datetime(str(as_of), format="ISO8601", utc=True).tz_localize(None)
+        moment.normalize()
+    except (ValueError, AttributeError) as error:
+        raise InputError(
+            f"--as-of {as_of!r} is not a date such as 2023-12-28, or a time such as 2023-12-28T15:00."
+        ) from error
+    if not (kept := cut_off(quotes, moment if ":" in str(as_of) else moment + DAY - pd.Timedelta(microseconds=1))):
+        raise InputError(
+            f"--as-of {as_of} is before the first bar, {min(one.frame.index.min() for one in quotes).date()}."
+        )
+    return kept
+
+
+def _has_bars(past: Panel, scenario: Scenario, origins: int) -> bool:
+    train = scenario.walk.train
+    if isinstance(train, date):
+        return bool(pd.Timestamp(train) <= past.times[-1])
+    return "train" in scenario.walk.model_fields_set or bool(np.diff(past.offsets).max() >= train + origins)
+
+
+def _with_room_to_train(scenario: Scenario, past: Panel) -> Scenario:
+    """Unless the user chose `train`, a short history is shared between training and measuring the intervals."""
+    if _has_bars(past, scenario, _LEAST_ORIGINS_FOR_INTERVALS):
+        return scenario
+    if isinstance(scenario.walk.train, date):
+        return scenario.changed(walk={"train": past.times[-1].date()})
+    return scenario.changed(walk={"train": max(int(np.diff(past.offsets).max()) * 2 // 3, 2)})
