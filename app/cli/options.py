@@ -17,6 +17,7 @@ Jobs = Annotated[int | None, typer.Option(min=1, max=1024, help="Worker processe
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor store finished fits.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask cluster.")]
 Refresh = Annotated[bool, typer.Option("--refresh", help="Replace the cached Yahoo prices.")]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The output folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the comparison as a page.")]
 

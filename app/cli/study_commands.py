@@ -1,7 +1,8 @@
-"""The commands `run`, `audit` and `init`."""
+"""The commands `run`, `demo`, `init` and `audit`."""
 
+import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,19 +12,19 @@ from outsample.cli.options import (
     Jobs,
     Models,
     NoCache,
+    Out,
     Refresh,
     Scheduler,
     Sources,
     scenario_of,
     start_workers_early,
 )
-from outsample.engine.base.errors import InputError
 
 
 def run(
     context: typer.Context,
     sources: Sources = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The output folder.")] = Path("outsample-output"),
+    out: Out = Path("outsample-output"),
     data: Data = None,
     model: Models = None,
     jobs: Jobs = None,
@@ -80,18 +81,36 @@ def audit(
         terminal.say(f"Not checked, since they were made or fitted elsewhere: {', '.join(report.unchecked)}.", "yellow")
 
 
-def init(path: Annotated[Path, typer.Argument(help="The file to write.")] = Path("scenario.toml")) -> None:
-    """Write a commented scenario to start from."""
-    from outsample.engine.base.files import write_atomically
-    from outsample.scenario.sources import shipped
+def init(
+    path: Annotated[
+        Path | None, typer.Argument(help="The file to write. Default: scenario.toml, or market.toml.")
+    ] = None,
+    market: Annotated[
+        bool, typer.Option("--market", help="An invented market of 80 shares, in place of AAPL.")
+    ] = False,
+) -> None:
+    """Write a commented scenario to start from, with prices for it to read."""
+    from outsample.scenario.starters import write_starter
 
-    if path.exists():
-        raise InputError(f"{path} already exists. Name another file.")
-    # With prices beside it, the scenario runs as it stands.
-    if not (prices := path.with_name("AAPL.csv")).exists():
-        write_atomically(prices, shipped("prices/AAPL.csv").read_bytes())
-    write_atomically(path, shipped("starter.toml").read_bytes())
-    terminal.say(f"Wrote {path}, which reads {prices.name}. Edit it, then: outsample run {path}")
+    path = path or Path("market.toml" if market else "scenario.toml")
+    beside = write_starter(path, market)
+    terminal.say(f"Wrote {path} and {', '.join(beside)}. Edit it, then: outsample run {path}")
 
 
-COMMANDS = (run, audit, init)
+def demo(
+    context: typer.Context,
+    which: Annotated[Literal["share", "market"], typer.Argument(help="AAPL, or an invented market.")] = "share",
+    out: Out = Path("outsample-output"),
+    jobs: Jobs = None,
+) -> None:
+    """Run a demo that needs no download."""
+    from outsample.scenario.starters import write_starter
+
+    if which == "share":
+        return run(context, out=out, jobs=jobs)
+    with tempfile.TemporaryDirectory() as folder:
+        write_starter(path := Path(folder, "market.toml"), market=True)
+        return run(context, [str(path)], out=out, jobs=jobs)
+
+
+COMMANDS = (run, demo, init, audit)

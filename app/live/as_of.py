@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from outsample.engine.base.errors import InputError
+from outsample.engine.base.references import reference_in
 from outsample.engine.dataset.dataset import is_recursive
 from outsample.engine.forecasts.intervals import ERRORS_KEPT
 from outsample.engine.forecasts.table import ForecastTable
@@ -14,7 +15,6 @@ from outsample.engine.panel.panel import Panel
 from outsample.engine.prices.quotes import Quotes
 from outsample.engine.results.tampering import cut_off
 from outsample.engine.settings.base import RETURN_TARGETS, SCORE_TARGETS
-from outsample.engine.settings.trading import RULES
 from outsample.engine.tables.bar_times import DAY
 from outsample.engine.walk.schedule import Resources
 from outsample.scenario.scenario import Scenario
@@ -62,7 +62,9 @@ def walk_to(
 def _walked(scenario: Scenario, past: Panel, resources: Resources) -> ForecastTable:
     trading = scenario.trading
     selects = any(isinstance(model, SelectorSettings) for model in scenario.candidates)
-    remembers = bool(selects or trading.rule not in RULES or trading.buffer or trading.target_volatility)
+    remembers = bool(
+        selects or callable(trading.rule) or reference_in(trading.rule) or trading.buffer or trading.target_volatility
+    )
     remembers |= trading.rule != "rank" and any(
         dict(model).get("target", "return") not in RETURN_TARGETS for model in scenario.candidates
     )

@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from outsample.engine.base.errors import InputError
 from outsample.engine.base.files import explained_write_errors, first_text
+from outsample.engine.forecasts.live_rows import RECORD_FORMAT
 from outsample.engine.forecasts.table import ForecastTable
 from outsample.engine.panel.panel import Panel
 from outsample.engine.prices.sessions import next_open, next_times
@@ -18,7 +19,6 @@ from outsample.live.book import Book
 from outsample.output.ownership import refuse_unwritable
 from outsample.output.tables import as_text, write_csv
 
-FORMAT = 1
 COLUMNS = [
     *("record_format", "made_at", "live", "model", "symbol", "origin", "horizon"),
     *("forecast_return", "score", "neutral", "decision", "weight"),
@@ -47,8 +47,8 @@ def read_record(path: Path) -> pd.DataFrame:
         raise InputError(f"{path} is not a live record. `outsample forecast --record` writes one, under a new name.")
     try:
         texts = dict.fromkeys((*_KEY, "made_at"), "str")
-        rows = pd.read_csv(path, dtype=texts, keep_default_na=False, na_values=[""], float_precision="round_trip")
-        is_newer = (rows["record_format"] > FORMAT).any()
+        rows = pd.read_csv(path, dtype=texts, keep_default_na=False, na_values=[""])
+        is_newer = (rows["record_format"] > RECORD_FORMAT).any()
         if not is_newer and (list(rows) != COLUMNS or rows[[*_KEY, "live", "weight"]].isna().any(axis=None)):
             raise ValueError("a column or a cell is missing")
     except (ValueError, KeyError, TypeError) as error:
@@ -73,7 +73,7 @@ def entries_of(table: ForecastTable, book: Book, whole: Panel, horizon: int) -> 
     entries = pd.concat(parts or [pd.DataFrame(columns=COLUMNS)], ignore_index=True)
     is_live = entries["symbol"].map(dues).gt(made) & (whole.times[-1] <= panel.times[-1])
     return entries.assign(
-        record_format=FORMAT,
+        record_format=RECORD_FORMAT,
         made_at=f"{made:%Y-%m-%dT%H:%M:%S}Z",
         live=is_live.astype(int),
         origin=iso(panel.times[-1:], panel.intraday)[0],
