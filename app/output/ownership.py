@@ -69,7 +69,7 @@ class OutputFolder:
 
     def is_free(self, name: str) -> bool:
         """Whether a file of this name can be written without loss."""
-        return not os.path.lexists(self.path / name) or name in self._own()
+        return not os.path.lexists(self.path / name) or name in self._own([name])
 
     @property
     def _read(self) -> set[Path]:
@@ -78,10 +78,11 @@ class OutputFolder:
     def _writes(self, name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in (*self.names, *self.optional))
 
-    def _own(self) -> dict[str, list[str]]:
+    def _own(self, among: Iterable[str] | None = None) -> dict[str, list[str]]:
         """The command's files that are here as it left them, and that are not inputs."""
         listed, read, own = self._listed(), self._read, {}
-        for name in filter(self._writes, {*listed, *unlisted_output(self.path)}):
+        written = {*listed, *unlisted_output(self.path)}
+        for name in filter(self._writes, written if among is None else written.intersection(among)):
             if (path := self.path / name).is_file() and path.resolve() not in read:
                 found = file_digest(path)
                 if found in listed.get(name, [found]):

@@ -1,5 +1,6 @@
 """What `outsample.run` returns, and the output folder that it writes."""
 
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,11 +12,12 @@ from outsample.engine.base.files import json_text
 from outsample.engine.base.progress import tracked
 from outsample.engine.evidence.results import PASSIVE, ModelResult
 from outsample.engine.forecasts import frames
+from outsample.engine.prices.corrections import corrections_draft
 from outsample.engine.results.findings import Findings
 from outsample.output import rows
 from outsample.output.networks import write_networks, write_tensorboard
 from outsample.output.ownership import OutputFolder, input_paths
-from outsample.output.tables import ENDINGS, write_table
+from outsample.output.tables import ENDINGS, write_csv, write_table
 from outsample.reports.notebook import result_summary
 from outsample.reports.report import report_page
 from outsample.scenario.scenario import Scenario
@@ -24,7 +26,7 @@ from outsample.scenario.scenario import Scenario
 MOST_FORECASTS_WITH_BASELINES = 20_000_000
 _TABLES = ("forecasts", "seeds", "orders", "equity", "losses", "repairs")
 _FILES = ("report.html", "results.json", *(name + ending for name in _TABLES for ending in ENDINGS))
-_OPTIONAL_FILES = ("networks/*", "tensorboard/*")
+_OPTIONAL_FILES = ("networks/*", "tensorboard/*", "corrections_draft*.csv")
 _PRICES = ("forecast_price", "lower_price", "upper_price")
 
 
@@ -111,6 +113,8 @@ class Result:
             (stage / "report.html").write_text(self.html(), encoding="utf-8")
             (stage / "results.json").write_text(json_text(self.summary), encoding="utf-8")
             self._write_tables(stage)
+            if (panel := self.findings.table.panel).doubts:
+                write_csv(corrections_draft(panel, self.scenario.data), stage / _draft_name(output), panel.intraday)
             write_networks(self.findings.walked.networks, stage)
             if tensorboard:
                 write_tensorboard(self.findings.walked.trainings, stage / "tensorboard")
@@ -141,6 +145,12 @@ class Result:
 def check_output_folder(folder: Path, scenario: Scenario) -> None:
     """Raises `InputError` now if `Result.write` would, so that no walk is wasted."""
     _output_folder(folder, scenario).check()
+
+
+def _draft_name(output: OutputFolder) -> str:
+    """A draft that the user has begun to fill in is theirs."""
+    later = (f"corrections_draft_{number}.csv" for number in itertools.count(2))
+    return next(filter(output.is_free, itertools.chain(["corrections_draft.csv"], later)))
 
 
 def _output_folder(folder: Path, scenario: Scenario) -> OutputFolder:

@@ -40,6 +40,11 @@ def _has_wild_bar(_: Summary, findings: Findings) -> bool:
     return not np.array_equal(panel.tamed_returns, panel.returns, equal_nan=True)
 
 
+def _has_features_without_closes(before: Summary, findings: Findings) -> list[str]:
+    has_empty_rows = any(note.kind == "empty" for note in findings.notes)
+    return [name for name, model in before["settings"]["models"].items() if has_empty_rows and model.get("features")]
+
+
 def _has_untradable_bar(_: Summary, findings: Findings) -> bool:
     table = findings.table
     return bool((table.is_origin & ~(table.panel.can_buy & table.panel.can_sell)).any())
@@ -81,9 +86,22 @@ _EVERYWHERE: tuple[Stage, ...] = ("forecasts", "trading", "statistics")
 CORRECTIONS = (
     Correction(
         "0.2.0",
-        ("inputs", *_EVERYWHERE),
+        _EVERYWHERE,
         lambda _, findings: bool(findings.table.panel.repairs),
         "errors in the prices are repaired before the walk. `outsample run` lists them in repairs.csv.",
+    ),
+    Correction(
+        "0.2.0",
+        _EVERYWHERE,
+        lambda _, findings: any(note.kind == "restamped" for note in findings.notes),
+        "weekly and monthly bars that are stamped on different days are aligned.",
+    ),
+    Correction("0.2.0", ("forecasts",), _has_features_without_closes, "a row with no close keeps its features."),
+    Correction(
+        "0.2.0",
+        ("statistics",),
+        lambda _, findings: bool(findings.table.panel.doubts),
+        "no verdict may rest on a doubtful price. Rule on those in a corrections file.",
     ),
     Correction("0.2.0", _EVERYWHERE, _has_wild_bar, "volatility and the return feature recover from a wild bar."),
     Correction(
@@ -96,7 +114,7 @@ CORRECTIONS = (
         "0.2.0",
         ("forecasts",),
         lambda _, findings: not _is_large(findings) and _of_kinds(findings, "lstm"),
-        "the default `lstm` is a new network, with a linear path beside it.",
+        "the default `lstm` is a new network. `linear_lags = 0` and `min_gain = 2` give the old design.",
     ),
     Correction(
         "0.2.0",

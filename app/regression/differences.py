@@ -55,15 +55,17 @@ def _price_changes(saved: Saved, panel: Panel) -> Iterator[str]:
     digests, marks = saved.summary["prices"], saved.expected["bar_marks"]
     for symbol in sorted(set(digests) ^ set(panel.symbols)):
         yield f"{symbol} was {'removed' if symbol in digests else 'added'}"
-    for symbol in [symbol for symbol in panel.symbols if symbol in digests]:
-        now = layout.bar_marks(panel.bar_marks[panel.spans[symbol]]) if symbol in marks else None
-        if now is not None and now != marks[symbol]:
-            pairs = enumerate(zip(now, marks[symbol], strict=False))
-            bar = next((at for at, (new, old) in pairs if new != old), min(len(now), len(marks[symbol]))) // 4
+    for symbol in [
+        symbol for symbol in panel.symbols if symbol in digests and digests[symbol] != panel.digests[symbol]
+    ]:
+        new = layout.bar_marks(panel.bar_marks[panel.spans[symbol]])
+        if (old := marks.get(symbol, new)) == new:  # a large study keeps no marks
+            yield f"{symbol} differs"
+        else:
+            pairs = enumerate(zip(old, new, strict=False))
+            bar = next((at for at, (was, now) in pairs if was != now), min(len(old), len(new))) // 4
             times = panel.times_of(symbol)
             yield f"{symbol} first differs on {panel.label(times[min(bar, len(times) - 1)])}"
-        elif digests[symbol] != panel.digests[symbol]:
-            yield f"{symbol} differs"
 
 
 def setting_differences(saved: Saved, summary: dict[str, Any], changes: list[str]) -> Iterator[Difference]:

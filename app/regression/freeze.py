@@ -13,9 +13,9 @@ import pandas as pd
 
 from outsample.engine.base.errors import InputError
 from outsample.engine.base.files import file_name
-from outsample.engine.prices.load import Frames, load_quotes, price_files
+from outsample.engine.prices.load import Frames, _named, load_quotes, price_files
 from outsample.engine.prices.quotes import Quotes
-from outsample.engine.settings.base import Reading
+from outsample.engine.settings.data import DataSettings
 from outsample.engine.tables.bar_times import is_intraday
 from outsample.engine.tables.series_rows import frame_as_file
 from outsample.output.tables import MOST_CSV_ROWS, write_csv, write_parquet
@@ -29,13 +29,8 @@ _ACTION_NAMES = {"included": {"splits": "stock splits"}, "excluded": {"dividends
 
 def freeze_inputs(scenario: Scenario, frames: Frames | None, stage: Path) -> dict[str, Any]:
     """Write the inputs as they came, unrepaired, into the stage. Gives the scenario's keys, pointing at them."""
-    given, data = dict(scenario.given), scenario.data
-    if frames is None and data.files and not (data.tickers or data.symbols):
-        settled = {"files"}
-        prices: dict[str, Any] = {"files": [_copied(path, stage, PRICES) for path in price_files(data.files)]}
-    else:  # there is no file to copy, or it holds far more than is wanted
-        settled = {*Reading.model_fields, "files", "tickers", "symbols"}
-        prices = {"files": _written(load_quotes(data, frames), stage), "decimal": "."}
+    given = dict(scenario.given)
+    prices, settled = _frozen_prices(scenario.data, frames, stage)
 
     def frozen(name: str) -> str:
         source = (scenario.folder / Path(name).expanduser()).absolute()
@@ -46,6 +41,24 @@ def freeze_inputs(scenario: Scenario, frames: Frames | None, stage: Path) -> dic
     given["data"] = {key: value for key, value in given.get("data", {}).items() if key not in settled}
     keys: dict[str, Any] = _with_frames_as_files(with_paths(given, frozen), stage)
     return keys | {"data": prices | keys["data"]}
+
+
+def _frozen_prices(data: DataSettings, frames: Frames | None, stage: Path) -> tuple[dict[str, Any], set[str]]:
+    """The [data] keys that read the copy, and the scenario's own that no longer apply."""
+    (stage / PRICES).mkdir()
+    are_returns = data.values != "prices"
+    if frames is None and data.files and not data.tickers and (are_returns or not data.symbols):
+        return {"files": [_copied(path, stage, PRICES) for path in price_files(data.files)]}, {"files"}
+    if frames is not None and are_returns:
+        files = {f"{PRICES}/{file_name(name)}.parquet": frame for name, frame in _named(frames).items()}
+        for name, frame in files.items():
+            frame_as_file(frame, stage / name)
+        return {"files": list(files)}, {"files"}
+    # There is no file to copy, or it holds far more than is wanted.
+    quotes = load_quotes(data, frames)
+    as_parquet = bool(data.encoding) or sum(len(one.frame) for one in quotes) > MOST_CSV_ROWS
+    keys = {"files": _written(quotes, stage, as_parquet), "decimal": "."}
+    return keys, {*keys, "tickers", "symbols", "columns", "sheet"}
 
 
 def _with_frames_as_files(value: Any, stage: Path, key: str = "") -> Any:
@@ -79,9 +92,8 @@ def _copied(source: Path, stage: Path, inside: str) -> str:
     return copy.as_posix()
 
 
-def _written(quotes: list[Quotes], stage: Path) -> list[str]:
-    (stage / PRICES).mkdir()
-    is_large, files = sum(len(one.frame) for one in quotes) > MOST_CSV_ROWS, []
+def _written(quotes: list[Quotes], stage: Path, as_parquet: bool) -> list[str]:
+    files = []
     for one in quotes:
         frame = one.frame.dropna(axis=1, how="all").rename(columns=_ACTION_NAMES.get(one.dividends or "", {}))
         if not {"close", "adj_close"} & set(frame):
@@ -93,8 +105,8 @@ def _written(quotes: list[Quotes], stage: Path) -> list[str]:
         frame = frame.rename_axis("date").reset_index(allow_duplicates=True)
         if file_name(one.symbol) != one.symbol or "." in one.symbol:
             frame.insert(1, "symbol", one.symbol, allow_duplicates=True)
-        files.append(f"{PRICES}/{file_name(one.symbol)}.{'parquet' if is_large else 'csv'}")
-        if is_large:
+        files.append(f"{PRICES}/{file_name(one.symbol)}.{'parquet' if as_parquet else 'csv'}")
+        if as_parquet:
             write_parquet([frame], stage / files[-1])
         else:
             write_csv(frame, stage / files[-1], intraday)

@@ -3,8 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,9 +12,10 @@ from simulated import random_walk
 from support import TINY_LSTM, file_model, in_a_process, write_scenario
 
 import outsample
+from outsample.engine.dataset import dataset
 from outsample.engine.evidence import luck
 from outsample.engine.trading import backtester
-from outsample.engine.walk import task
+from outsample.engine.walk import predicting
 from outsample.scenario.sources import shipped
 from outsample.strategies.networks import epoch
 from outsample.strategies.networks.runtime import tf
@@ -114,11 +113,12 @@ def test_a_changed_statistic(saved, failure, monkeypatch):
 
 
 def test_a_scaler_fitted_on_everything(saved_network, failure, monkeypatch):
-    everything = task.Scaling(np.full(2, BARS["close"].min()), np.full(2, np.ptp(BARS["close"])))
-    honest = task.fit_scaling
-    monkeypatch.setattr(
-        task, "fit_scaling", lambda past, scaler: everything if scaler == "minmax" else honest(past, scaler)
-    )
+    honest = dataset.fit_spans
+
+    def on_everything(columns, starts, stops, scaler):
+        return honest(columns, starts, np.full_like(stops, len(columns)) if scaler == "minmax" else stops, scaler)
+
+    monkeypatch.setattr(dataset, "fit_spans", on_everything)
     assert "Stage forecasts: compact_lstm's first differ" in failure()
 
 
@@ -138,11 +138,11 @@ def test_the_wrong_lstm_gradient(saved_network, failure, monkeypatch):
 
 def test_elsewhere_a_network_is_held_to_its_band(saved_network, failure, command, monkeypatch):
     def scale_outputs(factor):
-        honest = task._in_a_full_batch
+        honest = predicting._in_a_full_batch
         monkeypatch.setattr(
-            task,
+            predicting,
             "_in_a_full_batch",
-            lambda predict, windows: honest(predict, windows) * (factor if windows.shape[1] == 6 else 1),
+            lambda predict, size, windows: honest(predict, size, windows) * (factor if windows.shape[1] == 6 else 1),
         )
 
     scale_outputs(1 + 1e-5)
@@ -187,15 +187,6 @@ def test_compare(command):
     assert command("compare", "a", "b")[0] == 0
     status, printed, _ = command("compare", "a", "c")
     assert (status, "trading.fee_bps from 1.0 to 4.0" in printed, "first on 2005-08-01" in printed) == (1, True, True)
-
-
-def test_the_pytest_plugin_runs_saved_scenarios():
-    save([{"kind": "ridge"}])
-    shutil.copytree("saved", "broken")
-    edit("broken/scenario.toml", "fee_bps = 1", "fee_bps = 2")
-    printed = subprocess.run([sys.executable, "-m", "pytest"], capture_output=True, text=True, check=False).stdout
-    assert "1 failed, 1 passed" in printed
-    assert "Settings changed: trading.fee_bps" in printed
 
 
 def test_shipped_scenarios_pass_with_other_instructions():

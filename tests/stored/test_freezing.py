@@ -105,3 +105,12 @@ def test_a_failed_save_leaves_nothing():
     with pytest.raises(outsample.InputError, match=r"^bad\.csv"):
         outsample.save("given/bad.csv", "saved", models=["ridge"])
     assert not Path("saved").exists()
+
+
+def test_some_symbols_of_a_file_whose_habits_other_inputs_share():
+    closes = pd.DataFrame({f"{symbol}é": bars["close"] for symbol, bars in PRICES.items()})
+    closes.to_csv("given/all.csv", date_format="%d/%m/%Y", encoding="cp1252")
+    Path("given/members.csv").write_text("symbol,start,end\nS000é,03/01/2005,\nS001é,03/01/2005,01/11/2005\n", "cp1252")
+    data = {"symbols": ["S000é", "S001é"], "members": "given/members.csv", "date_order": "dmy", "encoding": "cp1252"}
+    assert_frozen("given/all.csv", data=data, models=["ridge"])
+    assert len(list(Path("moved/prices").iterdir())) == 2

@@ -87,3 +87,21 @@ def test_a_result_has_typed_models_and_a_small_summary(result):
     assert result.models["ridge"].verdict == figures["verdict"]
     assert np.isclose(result.models["ridge"].forecast.r2_oos, figures["forecast"]["r2_oos"])
     assert len(result._repr_html_().encode()) < 300_000
+
+
+def test_a_draft_of_corrections_is_written_for_doubts_and_is_the_users_once_edited(result):
+    bars = PRICES["S000"][["close"]].copy()
+    bars.iloc[50:] /= 2
+    keys = {"models": ["drift"], "walk": {"train": 100}, "jobs": 1}
+    draft = outsample.run({"S": bars}, **keys).write("out").with_name("corrections_draft.csv")
+    assert pd.read_csv(draft)[["symbol", "date"]].to_numpy().tolist() == [["S", str(bars.index[50].date())]]
+    result.write("out")
+    assert not draft.exists()
+    outsample.run({"S": bars}, **keys).write("out")
+    pd.read_csv(draft).assign(ruling="split").to_csv(draft, index=False)
+    ruled = draft.read_bytes()
+    outsample.run({"S": bars}, **keys).write("out")
+    assert draft.with_name("corrections_draft_2.csv").exists()
+    outsample.save({"S": bars}, "saved", data={"corrections": str(draft)}, **keys).write("out")
+    assert [path.read_bytes() for path in Path("out").glob("corrections*")] == [ruled]
+    assert Path("saved/inputs/corrections_draft.csv").read_bytes() == ruled
