@@ -77,10 +77,10 @@ class Ledger:
         return sum(self.cash * (rate + spread) - short * self.borrow for rate in rates) / 365
 
     def _trade(self, date, quotes, prices, wanted, scale):
-        """False if there was an order to fill, and no equity left."""
+        """False if there is no equity left."""
         value, orders, unfinished = self._worth(prices), {}, set()
         if value <= 0:
-            return not self.waiting & set(quotes)
+            return False
         scale = self.constant_capital / value if self.constant_capital else scale
         for symbol in self.waiting & set(quotes):
             amount = wanted[symbol] * value - self.shares[symbol] * prices[symbol]

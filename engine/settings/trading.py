@@ -10,7 +10,7 @@ from outsample.engine.settings.base import Count, Number, Settings
 
 BuiltInRule = Literal["long_flat", "long_short", "proportional", "rank"]
 Fill = Literal["auto", "next_open", "next_close", "same_close"]
-Period = Literal["weekly", "monthly", "quarterly", "yearly"]
+Period = Literal["daily", "weekly", "monthly", "quarterly", "yearly"]
 RateUnits = Literal["percent_a_year", "fraction_a_year", "percent_a_period", "fraction_a_period"]
 BasisPoints = Annotated[Number, Field(ge=0, lt=10_000)]
 Leverage = Annotated[Number, Field(gt=0, le=100)]
@@ -21,8 +21,8 @@ POSITION_KEYS = frozenset(
     {"threshold_bps", "horizon", "rebalance", "quantile", "full_position", "top", "buffer", "band"}
     | {"gross", "target_volatility", "max_leverage", "max_weight", "neutral"}
 )
-HIGHEST_RATE = 0.6
 LOWEST_RATE = -0.03
+_HIGHEST_RATE = 0.6
 _LEVERAGE_FOR_A_VOLATILITY_TARGET = 3
 
 
@@ -34,7 +34,7 @@ def _known_rule(value: Any) -> Any:
 
 def _rate_or_series(value: Any) -> Any:
     if isinstance(value, int | float) and not isinstance(value, bool):
-        if not LOWEST_RATE <= value <= HIGHEST_RATE:
+        if not LOWEST_RATE <= value <= _HIGHEST_RATE:
             raise ValueError("expected a rate a year as a fraction, such as 0.04 for 4%")
     elif not (value is None or isinstance(value, str | Path) or hasattr(value, "iloc")):
         raise ValueError("expected a file of rates, or a rate a year such as 0.04")

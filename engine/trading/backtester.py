@@ -1,7 +1,7 @@
 """The front door of trading: forecasts become targets, and targets become portfolios."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ from outsample.engine.base.errors import InputError
 from outsample.engine.forecasts.table import Forecasts, ForecastTable
 from outsample.engine.settings.trading import Fill, TradingSettings
 from outsample.engine.trading.account import Account
-from outsample.engine.trading.costs import TradingCosts, check_has_volume, trading_costs
+from outsample.engine.trading.costs import check_has_volume, trading_costs
 from outsample.engine.trading.fills import fill_used
 from outsample.engine.trading.market import Market
 from outsample.engine.trading.portfolio import EquityCurve, Portfolio
@@ -53,22 +53,18 @@ class Backtester:
         if isinstance(targets, np.ndarray):  # TRANSITIONAL
             from outsample.engine.trading.schedule import decision_bars
 
-            targets = Targets(targets, decision_bars(self.table, Forecasts(targets), self.settings))
+            targets = Targets(targets, decision_bars(self.market, Forecasts(targets), self.settings))
         digest = hashlib.sha256(np.ascontiguousarray(targets.weights).data)
         digest.update(targets.decided.tobytes())
         key = (digest.digest(), fill or self.settings.fill)
         if key not in self._traded:
-            self._traded[key] = Account(
-                targets, self.market, self.settings, self._costs, self.rates, key[1]
-            ).portfolio()
+            self._traded[key] = self._account.simulate(targets, key[1], keeps_orders=True).portfolio()
         return self._traded[key]
 
     def curve(self, targets: Targets, fill: Fill | None = None, constant_capital: float | None = None) -> EquityCurve:
         """As `trade`, but the orders are not kept. With `constant_capital`, impact is that of a fund of that size."""
-        fill = fill or self.settings.fill
-        return Account(
-            targets, self.market, self.settings, self._costs, self.rates, fill, False, constant_capital
-        ).curve()
+        account = replace(self._account, constant_capital=constant_capital)
+        return account.simulate(targets, fill or self.settings.fill, keeps_orders=False).curve()
 
     @cached_property
     def fill_used(self) -> str:
@@ -80,8 +76,8 @@ class Backtester:
         return Sizer(self.market, self.settings)
 
     @cached_property
-    def _costs(self) -> TradingCosts:
-        return trading_costs(self.market, self.settings)
+    def _account(self) -> Account:
+        return Account(self.market, self.settings, trading_costs(self.market, self.settings), self.rates)
 
 
 def make_backtester(table: ForecastTable, rule: Rule, settings: TradingSettings) -> Backtester:

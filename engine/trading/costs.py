@@ -39,23 +39,25 @@ class TradingCosts:
 
 
 def check_has_volume(market: Market, settings: TradingSettings) -> None:
-    if (settings.impact or settings.max_participation) and not (market.table.panel.columns["volume"] > 0).any():
+    traded = market.table.panel.traded_value
+    if (settings.impact or settings.max_participation) and (traded is None or not (traded > 0).any()):
         key = "impact" if settings.impact else "max_participation"
         raise InputError(f"trading.{key} needs the volume traded, and the prices have none. Add it, or remove the key.")
 
 
 def trading_costs(market: Market, settings: TradingSettings) -> TradingCosts:
-    liquidity = _liquidity(market, settings) if settings.impact or settings.max_participation else None
+    traded, size_matters = market.table.panel.traded_value, settings.impact or settings.max_participation
+    liquidity = _liquidity(market, traded, settings) if size_matters and traded is not None else None
     return TradingCosts(settings.fee_bps / 1e4, settings.slippage_bps / 1e4, liquidity)
 
 
-def _liquidity(market: Market, settings: TradingSettings) -> Liquidity:
+def _liquidity(market: Market, traded: Array, settings: TradingSettings) -> Liquidity:
     panel = market.table.panel
 
     def before_each_bar(values: Array) -> Array:
         return market.table.wide(panel.shifted(values, 1))
 
-    usual = before_each_bar(panel.filled(panel.by_symbol(_usual_volume, panel.close * panel.columns["volume"])))
+    usual = before_each_bar(panel.filled(panel.by_symbol(_usual_volume, traded)))
     # A symbol that has never shown a volume is taken to be as thin as the thinnest that has.
     np.copyto(usual, np.fmin.reduce(usual, axis=1, keepdims=True), where=np.isnan(usual))
     impact = settings.impact * before_each_bar(panel.volatility) / np.sqrt(usual)

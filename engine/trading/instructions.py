@@ -22,7 +22,6 @@ class Instructions:
     lacks_cash: Array  # [rows] whether purchases are cut by more than the row's costs explain
     amount: Array  # the value that each order will trade, negative for a sale
     missing: Array  # the value of each purchase that is lost to a lack of cash
-    attempted: Array  # whether an order was due, and someone could have traded that way
     waiting: Array  # whether an order is left over for a later row
 
     def replace_from(self, row: int, other: "Instructions") -> None:
@@ -77,9 +76,7 @@ def instruct(
         if liquidity is not None:
             impact[cut] *= np.sqrt(share)
     credit = 4 * total(np.abs(target) + np.abs(held)) + 1
-    return Instructions(
-        weights, most_shares, impact, credit, lacks_cash, amount, missing, due & possible, due & ~finished
-    )
+    return Instructions(weights, most_shares, impact, credit, lacks_cash, amount, missing, due & ~finished)
 
 
 def _due(issued: Array, finished: Array, waiting: Array) -> Array:

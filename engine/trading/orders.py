@@ -81,15 +81,6 @@ class Orders:
         lost: Array = np.abs(self.shares) * self._market_price * self._slipped
         return lost
 
-    def paid(self) -> tuple[float, float, float]:
-        """The sums of fees, of spread and of impact."""
-        value = np.abs(self.shares) * self._market_price
-        return (
-            self.fee.sum(),
-            value.sum() * self.costs.spread,
-            0 if self.impact is None else (value * self.impact).sum(),
-        )
-
     def positions(self) -> Iterator[tuple[slice, Array, "Orders"]]:
         """For a stretch of bars at a time: the bars, the shares held before them and at each close, and their fills."""
         bars, symbols = len(self.market.times), len(self.market.symbols)

@@ -9,16 +9,18 @@ import pandas as pd
 from outsample.engine.base.arrays import Array
 from outsample.engine.base.errors import InputError
 from outsample.engine.settings.base import Reading
-from outsample.engine.settings.trading import HIGHEST_RATE, LOWEST_RATE, RateUnits
+from outsample.engine.settings.trading import LOWEST_RATE, RateUnits
 from outsample.engine.tables.bar_times import DAY, label, spacing
 from outsample.engine.tables.series import read_series
 from outsample.engine.tables.series_rows import Source
 
 _YEAR = np.timedelta64(365, "D")
-_FRENCHS_NAME = "rf"
-_OTHER_NAMES = ("riskfree", "riskfreerate", "rfree")
-# A series in percent a year that never passes this could as well be in fractions, or in percent a day.
-_LEAST_PLAIN_PERCENT = 0.25
+_FRENCHS_NAME = "RF"
+_FREDS_NAME = re.compile(r"D?TB\d\w*|DGS\d\w*|DFF|EFFR|SOFR|FEDFUNDS")
+_NAMES = ("rf", "riskfree", "riskfreerate", "rfree")
+# Rates a year. Outside these, a series is more likely to be in other units than those that it was read in.
+_LOWEST_GUESSED_PEAK, _HIGHEST_GUESSED, _HIGHEST_STATED = 0.0025, 0.3, 3
+_KEYS_GO = "for prices; for this file, write dates as 2020-01-31 and numbers with a decimal point"
 _SLOWEST_SPACING = 95 * DAY
 _SHORTEST_GAP_REFUSED = 10 * DAY
 
@@ -41,11 +43,11 @@ def risk_free_returns(source: Source | str, units: RateUnits | None, times: pd.D
         A rate of 3.65 (percent a year) earns 0.0003 from a Friday to a Monday.
     """
     name = f"trading.risk_free ({Path(source).name})" if isinstance(source, str | Path) else "trading.risk_free"
-    rates = _rates_column(read_series(source, Reading(), "nowhere here, so save the file with ISO dates"), name)
+    rates = _rates_column(read_series(source, Reading(), _KEYS_GO), name)
     step = spacing(rates.index)
     if len(rates) < 2 or step > _SLOWEST_SPACING:
         raise InputError(f"{name} has values less often than every quarter. Use a daily or monthly series.")
-    given = units or ("percent_a_period" if _simplified(rates.name) == _FRENCHS_NAME else "percent_a_year")
+    given = units or ("percent_a_period" if rates.name == _FRENCHS_NAME else "percent_a_year")
     values = rates.to_numpy() / (100 if given.startswith("percent") else 1)
     if given.endswith("year"):
         edges, annual = rates.index.append(rates.index[-1:] + step), values
@@ -55,7 +57,7 @@ def risk_free_returns(source: Source | str, units: RateUnits | None, times: pd.D
         edges = (ends[:1] - step).append(ends)
         annual = values / (np.diff(edges.to_numpy()) / _YEAR)
     _check_covers(edges, step, times, name)
-    _check_units(annual, edges, times, None if units else rates, given, name)
+    _check_units(rates, annual, given, units is not None, name)
     return _accrued(annual, edges, times)
 
 
@@ -64,7 +66,7 @@ def _simplified(name: object) -> str:
 
 
 def _rates_column(table: pd.DataFrame, name: str) -> pd.Series:
-    named = [column for column in table if _simplified(column) in (_FRENCHS_NAME, *_OTHER_NAMES)]
+    named = [column for column in table if _simplified(column) in _NAMES]
     if len(columns := named or list(table)) > 1:
         raise InputError(f"{name} has several columns ({', '.join(columns[:8])}). Keep only the one with the rates.")
     if re.fullmatch("mom|umd|strev|ltrev|mktrf|smb|hml", _simplified(columns[0])):
@@ -77,7 +79,7 @@ def _check_covers(edges: pd.DatetimeIndex, step: pd.Timedelta, times: pd.Datetim
     allowed = max(_SHORTEST_GAP_REFUSED, 1.5 * step)
     if edges[0] > times[0] + _SHORTEST_GAP_REFUSED:
         raise InputError(
-            f"{name} starts on {label(edges[0] + step)}, after the test does on {label(times[0])}. "
+            f"{name} starts on {label(edges[0])}, after the test does on {label(times[0])}. "
             "Use a longer series, or start the test later."
         )
     if edges[-1] < times[-1] - _SHORTEST_GAP_REFUSED:
@@ -90,27 +92,16 @@ def _check_covers(edges: pd.DatetimeIndex, step: pd.Timedelta, times: pd.Datetim
         raise InputError(f"{name} has no value between {label(first)} and {label(last)}. Fill in that gap.")
 
 
-def _check_units(
-    annual: Array,
-    edges: pd.DatetimeIndex,
-    times: pd.DatetimeIndex,
-    guessed_from: pd.Series | None,
-    units: str,
-    name: str,
-) -> None:
-    """`guessed_from` is the series, unless the user has stated its units."""
+def _check_units(rates: pd.Series, annual: Array, units: str, is_stated: bool, name: str) -> None:
     advice = 'Say what its numbers are with trading.risk_free_units, such as "fraction_a_year" or "percent_a_period".'
     reading = f"{name}, read as {units.replace('_', ' ')},"
-    used = annual[(edges[1:] >= times[0] - _SHORTEST_GAP_REFUSED) & (edges[:-1] <= times[-1] + _SHORTEST_GAP_REFUSED)]
-    # A stated unit is doubted only where no country's rates could explain it.
-    highest = HIGHEST_RATE if guessed_from is not None else 5 * HIGHEST_RATE
-    low, high = np.quantile(used, [0.02, 0.98])
-    if low < LOWEST_RATE or high > highest:
+    low, high = np.quantile(annual, [0.02, 0.98])
+    if low < LOWEST_RATE or high > (_HIGHEST_STATED if is_stated else _HIGHEST_GUESSED):
         raise InputError(f"{reading} gives rates from {low:.1%} to {high:.1%} a year. {advice}")
-    if guessed_from is not None and np.abs(annual).max() < _LEAST_PLAIN_PERCENT / 100 and annual.any():
-        raise InputError(
-            f"{reading} never passes {np.abs(annual).max():.4%} a year, so its units are in doubt. {advice}"
-        )
+    # In years of rates near zero, FRED's percent still shows by its two decimals.
+    is_freds = _FREDS_NAME.fullmatch(str(rates.name)) and rates.nunique() > 4 and np.allclose(rates, rates.round(2))
+    if not (is_stated or is_freds) and (largest := np.abs(annual).max()) < _LOWEST_GUESSED_PEAK:
+        raise InputError(f"{reading} never passes {largest:.4%} a year, so its units are in doubt. {advice}")
 
 
 def _accrued(annual: Array, edges: pd.DatetimeIndex, times: pd.DatetimeIndex) -> Array:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from outsample.engine.base.arrays import Array
 from outsample.engine.base.errors import InputError
@@ -14,6 +15,7 @@ from outsample.engine.trading.risk import book_volatility, trailing_betas, trail
 _ROUNDING = 1e-9
 # However seldom a rule is invested, it never runs at more than this multiple of the target.
 _LARGEST_CONVICTION = 2
+_USUAL_GROSS_HALF_LIFE = 252
 
 
 def equal_weights(included: Array) -> Array:
@@ -60,8 +62,7 @@ class Sizer:
         scale = np.full(len(bars), float(self.settings.gross))
         if target := self.settings.target_volatility:
             # A rule that holds less than it usually does keeps that choice, and the target is met on average.
-            usual = np.sqrt(_quotient(np.cumsum(gross**2), np.cumsum(gross.cumsum() > 0)))
-            conviction = np.minimum(_quotient(gross, usual), _LARGEST_CONVICTION)
+            conviction = np.minimum(_quotient(gross, _usual_gross(gross, bars)), _LARGEST_CONVICTION)
             scale = _quotient(target * conviction, book_volatility(weights, bars, self._returns, self.market))
         limited: Array = np.minimum(scale, _quotient(np.array(limit), gross))
         return limited
@@ -80,6 +81,13 @@ def _quotient(numerator: Array, denominator: Array) -> Array:
     """Zero where the denominator is zero or unknown."""
     quotient: Array = np.divide(numerator, denominator, out=np.zeros(len(denominator)), where=np.abs(denominator) > 0)
     return quotient
+
+
+def _usual_gross(gross: Array, bars: Array) -> Array:
+    """[K] the trailing root mean square of a rule's gross exposure, since its first position."""
+    by_bar = np.where(gross.cumsum() > 0, gross**2, np.nan).repeat(np.diff(bars, append=bars[-1] + 1))
+    usual: Array = np.sqrt(pd.Series(by_bar).ewm(halflife=_USUAL_GROSS_HALF_LIFE).mean().to_numpy()[bars - bars[0]])
+    return usual
 
 
 def _sides(weights: Array, loadings: Array) -> tuple[Array, Array]:

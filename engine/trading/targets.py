@@ -65,7 +65,7 @@ Rule: TypeAlias = Callable[[Signals], Array]
 
 def make_targets(forecasts: Forecasts, seed: int | None, rule: Rule, sizer: Sizer) -> Targets:
     market, settings = sizer.market, sizer.settings
-    decided = decision_bars(market.table, forecasts, settings)
+    decided = decision_bars(market, forecasts, settings)
     bars = np.flatnonzero(decided)
     if not len(bars):
         return Targets(np.zeros(market.eligible.shape), decided)

@@ -24,6 +24,7 @@ def _panel_of(symbols):
     return replace(
         panel,
         columns={name: numbers[name].to_numpy() for name in numbers},
+        traded_value=(numbers["close"] * numbers["volume"]).to_numpy(),
         quoted_close=numbers["close"].to_numpy(),
         **{name: flags[name].to_numpy() for name in flags},
     )
