@@ -21,7 +21,6 @@ OUTSAMPLE = str(Path(sys.executable).with_name("outsample"))
 class Measured:
     seconds: float
     peak_bytes: int = 0  # of all its processes together
-    peak_worker_bytes: int = 0
 
 
 @contextmanager
@@ -37,20 +36,22 @@ def scenario(path: str = "scenario.toml", **keys: Any) -> str:
 
 
 def process(*command: object, status: int = 0, weigh: bool = False) -> Measured:
-    peak = worker_peak = 0
+    peak = 0
     with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
         running = psutil.Popen(list(map(str, command)), stdout=log, stderr=subprocess.STDOUT)
         while weigh and running.poll() is None:
             with suppress(psutil.Error):
-                workers = [child.memory_info().rss for child in running.children(recursive=True)]
-                peak, worker_peak = max(peak, running.memory_info().rss + sum(workers)), max([worker_peak, *workers])
-            time.sleep(0.1)
+                # Proportional sizes, so that pages which processes share count once.
+                peak = max(
+                    peak, sum(one.memory_full_info().pss for one in (running, *running.children(recursive=True)))
+                )
+            time.sleep(0.2)
         ended, seconds = running.wait(), time.perf_counter() - start
         if ended != status:
             log.seek(0)
             raise SystemExit(f"{command} ended with {ended}:\n{log.read()[-2000:]}")
-    return Measured(seconds, peak, worker_peak)
+    return Measured(seconds, peak)
 
 
 def uncached_run(path: str, *options: object, weigh: bool = False) -> Measured:
