@@ -27,6 +27,7 @@ class Measured:
 def scratch() -> Iterator[None]:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         os.environ["OUTSAMPLE_HOME"] = str(Path(folder, "home"))
+        os.environ["XDG_CACHE_HOME"] = str(Path(folder, "cache"))  # so that nothing has been compiled yet
         yield
 
 

@@ -12,7 +12,8 @@ from outsample.engine.prices.sessions import next_times
 _KEYS = ["model", "symbol", "origin", "target", "horizon"]
 FORECAST_COLUMNS = [*_KEYS, "forecast_price", "forecast_return", "actual_return", "lower_price", "upper_price"]
 SEED_COLUMNS = ["model", "symbol", "seed", "origin", "horizon", "forecast_return"]
-_ROWS_IN_A_PART = 1_000_000
+_ROWS_IN_A_PART = 250_000
+_MOST_ROWS_AS_TEXT = 1_000_000
 
 
 def scored_rows(table: ForecastTable) -> Array:
@@ -68,7 +69,7 @@ def joined(parts: Iterable[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
     if not (frames := list(parts)):
         return pd.DataFrame(columns=columns)
     frame = pd.concat(frames, ignore_index=True)
-    return frame if len(frame) > _ROWS_IN_A_PART else frame.astype({"model": "str", "symbol": "str"})
+    return frame if len(frame) > _MOST_ROWS_AS_TEXT else frame.astype({"model": "str", "symbol": "str"})
 
 
 def forecast_frame(table: ForecastTable, rows: Array | None = None) -> pd.DataFrame:

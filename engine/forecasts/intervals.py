@@ -1,6 +1,5 @@
 """Prediction intervals from the errors that had already been seen at each origin."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -34,14 +33,17 @@ def with_intervals(table: ForecastTable, coverage: float) -> ForecastTable:
 
 
 def _trailing_quantile(errors: Array, coverage: float) -> Array:
-    """pandas takes the windows with gaps. SciPy's filter, which is several times faster, takes the full ones."""
+    """pandas' rolling "higher" quantile. Where there is no gap, SciPy's filter gives the same several times faster."""
     from scipy.ndimage import rank_filter
 
-    whole_from = min(int(np.flatnonzero(np.isnan(errors))[-1]) + ERRORS_KEPT, len(errors))
-    rolling = pd.Series(errors[:whole_from], copy=False).rolling(ERRORS_KEPT, min_periods=_LEAST_ERRORS)
-    start: Array = rolling.quantile(coverage, interpolation="higher").to_numpy()
-    if whole_from == len(errors):
-        return start
-    rank, tail = math.ceil(coverage * (ERRORS_KEPT - 1)), errors[whole_from - ERRORS_KEPT + 1 :]
-    rest = rank_filter(tail, rank, ERRORS_KEPT, origin=(ERRORS_KEPT - 1) // 2)
-    return np.concatenate([start, rest[ERRORS_KEPT - 1 :]])
+    first = int(np.isnan(errors).argmin())
+    if np.isnan(errors[first:]).any():
+        rolling = pd.Series(errors).rolling(ERRORS_KEPT, min_periods=_LEAST_ERRORS)
+        return np.asarray(rolling.quantile(coverage, interpolation="higher"))
+    # The filter's rank is fixed, so a window that is not yet full is padded with as many lows as keep its rank right.
+    ranks = np.ceil(coverage * np.arange(ERRORS_KEPT)).astype(int)
+    padded = np.concatenate([np.where(np.diff(ranks), -np.inf, np.inf), errors[first:]])
+    quantiles = np.full(len(errors), np.nan)
+    quantiles[first:] = rank_filter(padded, ranks[-1], ERRORS_KEPT, origin=(ERRORS_KEPT - 1) // 2)[ERRORS_KEPT - 1 :]
+    quantiles[: first + _LEAST_ERRORS - 1] = np.nan
+    return quantiles
