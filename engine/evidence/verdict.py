@@ -12,7 +12,13 @@ _LEAST_FORECASTS = 60
 # A return across many symbols is nearly normal, so a slow signal on a market needs fewer dates.
 _LEAST_ON_A_MARKET, _MARKET_SYMBOLS, _MARKET_YEARS = 24, 10, 2
 _POWER = 0.8
-_FILLS = {"next_open": "at the next open", "next_close": "at the next close", "mixed": "at the next real price"}
+# A slow signal that is lucky passes the tests of skill and of profit together, so one of them must be this clear.
+_CLEAR = 0.01
+_FILLS = {
+    "next_open": "at the next open",
+    "next_close": "at the next close",
+    "mixed": "at the next open, or the next close where opens are not real",
+}
 _SKILLS = {"timing": "timing (when to hold)", "selection": "selection (which symbols to hold)"}
 _DIVERGED = "Its forecasts diverged, to returns of over 1,000%. Check the model's learning rate, scaling and inputs."
 
@@ -82,8 +88,13 @@ def decide(case: Case) -> Verdict:
 
 def _with_skill(case: Case) -> Verdict:
     model, trading, unpaid = case.model, case.evidence.trading, case.unpaid
-    is_real = f"skill in {' and in '.join(_SKILLS[kind] for kind in model.skill)} is real ({_skill_figures(case)})"
-    if unpaid is None:
+    kinds = " and in ".join(_SKILLS[kind] for kind in model.skill)
+    is_clear = case.evidence.forecast.p_value_after_search < _CLEAR
+    is_real = f"skill in {kinds} is {'real' if is_clear else 'probably real'} ({_skill_figures(case)})"
+    if unpaid is None and not (is_clear or trading.p_value_after_search < _CLEAR):
+        unpaid, paid = "alpha", _alpha(trading, trading.against)
+        outcome = f"and it may pay ({paid}), but an edge needs one of the two p-values below {_CLEAR:g}"
+    elif unpaid is None:
         outcome = f"and trading it pays after costs ({_alpha(trading, trading.against)})"
     elif unpaid == "fill":
         outcome = "but it pays only at a fill that nobody can get"
@@ -195,7 +206,8 @@ def _reversal(case: Case) -> str:
     paired = case.evidence.forecast.against_reversal
     if paired is None or math.isnan(paired.rank_ic_difference) or paired.p_value < LEVEL:
         return ""
-    figures = f"the rank ICs differ by {paired.rank_ic_difference:+.3f}, {_p(paired.p_value)}"
+    figures = f"the rank ICs differ by {paired.rank_ic_difference:+z.3f}"
+    figures += "" if math.isnan(paired.p_value) else f", {_p(paired.p_value)}"
     return f"It ranks no better than the reversal baseline, which buys recent losers ({figures})."
 
 

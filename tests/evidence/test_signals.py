@@ -159,3 +159,11 @@ def test_under_ranking_the_selector_prefers_order_to_small_errors():
     for ranking, best in ((True, "bold"), (False, "timid")):
         chosen = select(table, ["timid", "bold"], WalkSettings(), 1, ranking)
         np.testing.assert_array_equal(chosen.values[late], table.forecasts[best].values[late])
+
+
+def test_two_marginal_results_make_no_edge():
+    market = markets.walks(230)
+    model = judged(market, markets.noise(market, 230, half_life=60))
+    for test in (model.evidence.forecast, model.evidence.trading):
+        assert 0.01 < test.p_value < 0.05
+    assert (model.verdict, "probably real" in model.reason) == ("skill_only", True)
