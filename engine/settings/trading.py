@@ -101,11 +101,3 @@ class TradingSettings(Settings):
     def cost_bps(self) -> float:
         """What any trade pays, whatever its size."""
         return self.fee_bps + self.slippage_bps
-
-    @property
-    def risk_free_rate(self) -> float:  # TRANSITIONAL
-        return self.constant_risk_free or 0
-
-    @property
-    def cash_rate(self) -> float:  # TRANSITIONAL
-        return self.risk_free_rate if self.cash_bps is None else self.cash_bps / 1e4

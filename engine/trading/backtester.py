@@ -50,10 +50,6 @@ class Backtester:
 
     def trade(self, targets: Targets, fill: Fill | None = None) -> Portfolio:
         """Simulate the targets, at the settings' fill unless another is given. Equal targets are simulated once."""
-        if isinstance(targets, np.ndarray):  # TRANSITIONAL
-            from outsample.engine.trading.schedule import decision_bars
-
-            targets = Targets(targets, decision_bars(self.market, Forecasts(targets), self.settings))
         digest = hashlib.sha256(np.ascontiguousarray(targets.weights).data)
         digest.update(targets.decided.tobytes())
         key = (digest.digest(), fill or self.settings.fill)
@@ -89,10 +85,3 @@ def make_backtester(table: ForecastTable, rule: Rule, settings: TradingSettings)
                 raise InputError(f'trading.fill is "next_open", but {symbol} has no opens. Use "auto".')
     check_has_volume(market, settings)
     return Backtester(table, market, rule, settings, make_rates(market.times, settings))
-
-
-def trading_notes(models, backtester):  # type: ignore[no-untyped-def]  # TRANSITIONAL
-    from outsample.engine.trading import notes
-
-    traded = {name: backtester.trade(backtester.targets(one)) for name, one in backtester.table.forecasts.items()}
-    return notes.trading_notes(traded, backtester)

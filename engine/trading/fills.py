@@ -90,7 +90,3 @@ def returns_between_fills(market: Market, fill: Fill) -> Array:
     price = fill_prices(market, points.at_open, everything, everything)
     earned = shifted(price[1:] / price[:-1] - 1, -points.delay)
     return np.where(market.eligible, np.nan_to_num(np.vstack([earned, np.zeros(price.shape[1])]), copy=False), 0)
-
-
-def fills_at_open(market: Market, fill: Fill) -> Array:  # TRANSITIONAL
-    return market.table.wide(_at_open(market, fill))

@@ -129,15 +129,6 @@ class Market:
             *_notes("missing", with_gaps, "lack bars on some dates, when their orders wait"),
         )
 
-    # TRANSITIONAL from here on.
-    @cached_property
-    def rows(self):  # type: ignore[no-untyped-def]
-        return {symbol: np.flatnonzero(self.table.row[:, at] >= 0) for at, symbol in enumerate(self.symbols)}
-
-    @property
-    def live(self):  # type: ignore[no-untyped-def]
-        return self.eligible
-
 
 def _notes(kind: str, texts: dict[str, str], of_many: str) -> list[Note]:
     if len(texts) <= _SYMBOLS_NOTED_SINGLY:

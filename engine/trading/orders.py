@@ -30,12 +30,6 @@ class Orders:
     def __len__(self) -> int:
         return len(self.bar)
 
-    def __getitem__(self, name: str) -> Array:  # TRANSITIONAL
-        return getattr(self, name)  # type: ignore[no-any-return]
-
-    def items(self):  # type: ignore[no-untyped-def]  # TRANSITIONAL
-        return [(k, self[k]) for k in ("bar", "column", "is_buy", "size", "price", "fee", "slippage", "target")]
-
     def _stored(self) -> list[str]:
         return [name for name in _STORED if getattr(self, name) is not None]
 

@@ -12,7 +12,7 @@ from outsample.engine.trading.orders import Orders
 from outsample.engine.trading.portfolio import Costs, EquityCurve, Portfolio, by_period
 from outsample.engine.trading.rates import Rates
 from outsample.engine.trading.simulate import Fills
-from outsample.engine.trading.window import Book, Window, net_value, total
+from outsample.engine.trading.window import DUST, Book, Window, net_value, total
 
 _RUINED_BELOW = 1e-40
 
@@ -54,6 +54,7 @@ class Statement:
         cash, positions = book.cash[after], book.shares[after] * window.close
         long, short = total(np.maximum(positions, 0)), total(np.maximum(-positions, 0))
         value, periods = net_value(cash, long - short), np.maximum(window.bars[window.last_rows] - 1, 0)
+        cash[np.abs(cash) <= DUST * value] = 0
         earlier_cash, earlier_short = np.append(self._last.cash, cash[:-1]), np.append(self._last.short, short[:-1])
         interest, financing, borrow = self._rates.accrued(earlier_cash, earlier_short, periods)
         growth = 1 + (interest - financing - borrow) / np.where(value > 0, value, np.inf)
