@@ -73,7 +73,7 @@ def capacity(focus: Focus) -> Chart:
             views[name] = [bars(name, sizes, np.array([one.alpha for one in found.by_capital]), CHOSEN)]
     return Chart(
         "Capacity",
-        "Alpha a year if the capital were held at each size, after the impact of its own orders.",
+        "Alpha a year with the capital held at each size, after the impact of its own orders. The scale ends at -100%.",
         by_model=views,
-        layout={"xaxis": axis("Capital", **CATEGORIES), "yaxis": PERCENT},
+        layout={"xaxis": axis("Capital", **CATEGORIES), "yaxis": PERCENT | {"autorangeoptions": {"clipmin": -1}}},
     )

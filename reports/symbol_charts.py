@@ -88,7 +88,7 @@ def latest(focus: Focus) -> Chart:
     how = "Triangles are fills, in the units quoted on the last bar."
     if focus.return_models:
         coverage = focus.findings.summary["settings"]["walk"]["coverage"]
-        how += f" A dot at the right is the next forecast of the price, inside its {coverage:.0%} prediction interval."
+        how += f" Any dot at the right is a forecast of the price, inside its {coverage:.0%} prediction interval."
     layout = candles.candle_layout(shown.sent(panel.times[panel.date[shown.rows]]), shown.starts - last)
     return Chart("Latest bars and trades", how, candles.candle_traces(panel, shown, last, "Price"), views, layout, 380)
 
