@@ -10,10 +10,10 @@ let tables = {};
 const chosen = () =>
   Object.fromEntries(Object.entries(choices).map(([choice, options]) => [choice, Math.max(options.indexOf(inAddress().get(choice)), 0)]));
 
-function choose(choice, option) {
+function choose(choice, option, how = "pushState") {
   const address = inAddress();
   address.set(choice, option);
-  location.hash = address;
+  if (option !== choices[choice][chosen()[choice]]) history[how](null, "", `${location.href.split("#")[0]}#${address}`);
   follow();
 }
 
@@ -75,8 +75,10 @@ function search(input, typing) {
   const exact = options.find((option) => option === input.value) ?? first((option) => option === wanted);
   const best = exact ?? first((option) => option.startsWith(wanted)) ?? matches[0];
   input.parentElement.querySelector(".no-match").hidden = matches.length > 0;
-  // While typing, "A" may be the start of "AAPL".
-  if (typing ? exact !== undefined && matches.length === 1 : wanted && best !== undefined) choose(input.dataset.choice, best);
+  if (!wanted || (typing ? exact : best) === undefined) return;
+  // "A" on the way to "AAPL" is shown, but Back does not stop at it.
+  choose(input.dataset.choice, best, input.hasChosen ? "replaceState" : "pushState");
+  input.hasChosen = typing;
 }
 
 function explain(term) {
@@ -105,12 +107,12 @@ function printing(starts) {
   for (const chart of charts) if (starts && chart.needsDrawing) chart.draw();
 }
 
-addEventListener("input", ({ target, inputType }) => target.list && search(target, inputType?.match(/^(insertText|insertComp|delete)/)));
+addEventListener("input", ({ target }) => target.list && search(target, true));
 addEventListener("change", ({ target }) => (target.list ? search(target, false) : choose(target.dataset.choice, target.value)));
 addEventListener("focusin", ({ target }) => {
   explain(target.closest("dfn"));
   // The browser suggests only what matches the box's text, so the box starts empty.
-  if (target.list) [target.placeholder, target.value] = [target.value, ""];
+  if (target.list) Object.assign(target, { placeholder: target.value, value: "", hasChosen: false });
 });
 addEventListener("focusout", ({ target }) => target.list && follow());
 addEventListener("mouseover", ({ target }) => explain(target.closest("dfn")));

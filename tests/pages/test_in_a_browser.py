@@ -140,7 +140,8 @@ def test_choices_survive_back_and_reload(show, report, tmp_path):
     page.keyboard.type("zz")
     assert page.locator(".no-match:visible").count() == 1
     page.fill("#symbol", "")
-    page.keyboard.type("b\n")
+    page.keyboard.type("bb")
+    page.keyboard.press("Backspace")
     page.click("nav a:text('Risk')")
     assert state() == (other, "B")
     (tmp_path / "elsewhere.html").write_text("Another page")
