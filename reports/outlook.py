@@ -79,10 +79,10 @@ def outlook_page(
 
 
 def _by_model(rows: pd.DataFrame | None, size: str) -> dict[str, list[dict[str, Any]]]:
-    """Each model's rows, the largest first."""
+    """Each model's rows, the largest first, and longs before shorts of the same size."""
     if rows is None:
         return {}
-    ordered = rows.sort_values(size, key=abs, ascending=False, kind="stable")
+    ordered = rows.iloc[np.lexsort((-np.sign(rows[size]), -rows[size].abs().astype(np.float32)))]
     return {str(name): own.to_dict("records") for name, own in ordered.groupby("model", observed=True)}
 
 

@@ -67,7 +67,7 @@ def money(value: float | None) -> str:
 
 
 def shares(count: float) -> str:
-    return number(count, 4).rstrip("0").rstrip(".")
+    return score(count) if 0 < abs(count) < 1 else number(count).removesuffix(".00")
 
 
 def moment(label: str | None) -> str:
@@ -78,7 +78,7 @@ def moment(label: str | None) -> str:
 def short_name(name: str) -> str:
     """For where there is little room. A point of a grid keeps its values, which tell it from the others."""
     if len(name) > _SHORT_NAME:
-        name = re.sub(r"(?<=[\[,])\s*[\w.]+=", "", name)
+        name = re.sub(r"(?<=[\[ ])[\w.]+=", "", name)
     return name if len(name) <= _SHORT_NAME else f"{name[:10]}\N{HORIZONTAL ELLIPSIS}{name[11 - _SHORT_NAME :]}"
 
 

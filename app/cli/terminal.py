@@ -54,11 +54,17 @@ def print_error(message: str) -> None:
 
 def print_table(headings: Iterable[str], rows: Iterable[tuple[str, list[str]]], left: int = 1) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    console, rows, headings = _console(), list(rows), list(headings)
+    widths = [max(map(len, column)) for column in zip(headings, *(cells for _, cells in rows), strict=False)]
+    is_tight = sum(widths) + 2 * len(widths) > console.width
     for at, heading in enumerate(headings):
-        table.add_column(_text(heading), justify="left" if at < left else "right", overflow="fold")
+        # Where room is short, names and headings fold, and figures never do.
+        least = max(map(len, [*heading.split(), *(cells[at] for _, cells in rows)]), default=0)
+        width = least if is_tight and at >= left else None
+        table.add_column(_text(heading), justify="left" if at < left else "right", overflow="fold", width=width)
     for style, cells in rows:
         table.add_row(*map(_text, cells), style=style)
-    _console().print(table)
+    console.print(table)
 
 
 @contextmanager
@@ -95,6 +101,8 @@ def print_summary(summary: dict[str, Any]) -> None:
     say(f"{summary['name']}", "bold")
     say(f"Out of sample from {summary['first_origin']} to {summary['last_bar']}, after costs.")
     with_verdicts, columns = len(candidates) > _MOST_REASONS, figures.headline(summary)
+    if with_verdicts:  # a grid's names need the room
+        columns = [figure for figure in columns if figure != figures.FIGURES["max_drawdown_date"]]
     print_table(
         ["Model", *["Verdict"] * with_verdicts, *(figure.heading for figure in columns)],
         (

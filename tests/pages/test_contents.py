@@ -54,7 +54,7 @@ def test_terms_are_marked_once_and_never_inside_a_name():
     "names",
     [
         [
-            f"lstm[units={units},lookback=20,dropout=0.1,learning_rate={rate}]"
+            f"lstm[units={units} lookback=20 dropout=0.1 learning_rate={rate}]"
             for units in (8, 16)
             for rate in (0.1, 0.01)
         ],

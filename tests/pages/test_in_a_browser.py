@@ -19,7 +19,7 @@ from outsample.reports.page import environment, render
 from outsample.reports.report import report_page
 
 MARKUP = '</script><img src=x onerror="document.title=1"><a href="x">b</a>'
-LONG = [f"a_model_with_a_long_name[lookback=5,window=expanding,features=everything,alpha={n}]" for n in (1, 10)]
+LONG = [f"a_model_with_a_long_name[lookback=5 window=expanding features=everything alpha={n}]" for n in (1, 10)]
 SYMBOLS = dict(zip([MARKUP, "B", "BB", "BRK", "C", "D"], together(0, 6, 520).values(), strict=True))
 PHONE = {"width": 390, "has_touch": True, "is_mobile": True}
 # What sticks out of the page, or is clipped by the box around it.
