@@ -106,8 +106,11 @@ class Bars:
                 self.values[name][following[is_new]] = listed[is_new]
 
 
-def share_before(flags: Array, rows: Array, window: int, among: Array | None = None) -> Array:
-    """For each of `rows`, the share of true flags in the `window` bars before it. Zero where there are none."""
+def share_before(flags: Array, rows: Array, window: int, among: Array | None = None, least: int = 1) -> Array:
+    """For each of `rows`, the share of true flags in the `window` bars before it.
+
+    Only the bars marked by `among` count, and fewer than `least` of them count as that many.
+    """
     first = np.maximum(rows - window, 0)
 
     def count(marked: Array) -> Array:
@@ -115,11 +118,8 @@ def share_before(flags: Array, rows: Array, window: int, among: Array | None = N
         counts: Array = positions.searchsorted(rows) - positions.searchsorted(first)
         return counts
 
-    shares: Array = (
-        count(flags) / np.maximum(rows - first, 1)
-        if among is None
-        else count(flags & among) / np.maximum(count(among), 1)
-    )
+    found, bars = (count(flags), rows - first) if among is None else (count(flags & among), count(among))
+    shares: Array = found / np.maximum(bars, least)
     return shares
 
 

@@ -16,6 +16,7 @@ SMALLEST, LARGEST = 1e-30, 1e30
 _FAR_OPEN, _FAR_CLOSE = 1.02, 1.05
 _ROUNDING = 1.001
 _WIDE_BAR = 1.25
+_WIDE_GAP = math.log(_WIDE_BAR)
 _NEVER_WITHIN_A_BAR = 8
 
 
@@ -54,27 +55,30 @@ def repair_stray_prices(bars: Bars) -> None:
     close, opens = bars.close, bars.values.get("open")
     if bars.has_range:
         high, low = bars.values["high"], bars.values["low"]
-        odd = (close > high) | (close < low) | ~(high <= low * _WIDE_BAR)
+        odd = (close > high) | (close < low) | (high > low * _WIDE_BAR)
         if opens is not None:
             odd |= (opens > high) | (opens < low)
-    elif opens is not None:
-        odd = (opens > close * _WIDE_BAR) | (close > opens * _WIDE_BAR)
     else:
-        return
+        odd = np.zeros(len(bars), bool)
+    if opens is not None and (not bars.has_range or np.isnan(high.sum() + low.sum())):
+        odd |= (opens > close * _WIDE_BAR) | (close > opens * _WIDE_BAR)
     if not odd.any():
         return
     rows = bars.unruled(np.flatnonzero(odd))
     prices = np.array([bars.column(name)[rows] for name in (*RANGE, "close")])
-    is_worth_a_look = np.fmax.reduce(prices) > np.fmin.reduce(prices) * _ROUNDING
-    rows, prices = rows[is_worth_a_look], prices[:, is_worth_a_look]
-    if not len(rows):
+    opened, highest, lowest, closed = prices
+    # Most of these are only the wide bars of a wild day.
+    is_plain = (np.fmax(opened, closed) <= highest) & (np.fmin(opened, closed) >= lowest)
+    is_plain &= (highest < lowest * _NEVER_WITHIN_A_BAR) & ~(np.abs(np.log(opened / close[rows - 1])) > _WIDE_GAP)
+    if is_plain.all():
         return
+    rows, prices = rows[~is_plain], prices[:, ~is_plain]
     for name in PRICES:
         if name in bars.values:
             bars.values[name] = bars.values[name].copy()
     lost: list[int] = []
-    for row, (opened, highest, lowest, closed) in zip(rows.tolist(), prices.T.tolist(), strict=True):
-        if not _Bar(bars, row, opened, highest, lowest, closed, lost).repair():
+    for row, own in zip(rows.tolist(), prices.T.tolist(), strict=True):
+        if not _Bar(bars, row, own, lost).repair():
             lost.append(row)
     bars.remove(np.array(lost, int), "bad_close", "The close is far from the bar's other prices")
     if bars.has_range:
@@ -93,9 +97,9 @@ def _power_of_ten(price: float, target: float) -> float:
 class _Bar:
     """One odd bar. It writes to the columns, which the caller has copied."""
 
-    def __init__(self, bars: Bars, row: int, opened: float, high: float, low: float, close: float, lost: list[int]):
+    def __init__(self, bars: Bars, row: int, prices: list[float], lost: list[int]) -> None:
         self.bars, self.row = bars, row
-        self.open, self.high, self.low, self.close = opened, high, low, close
+        self.open, self.high, self.low, self.close = prices
         before = row - 1
         for removed in reversed(lost):
             if removed != before:

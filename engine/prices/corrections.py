@@ -126,7 +126,16 @@ def corrections_draft(panel: Panel, settings: DataSettings) -> pd.DataFrame:
         for rulings in read_rulings(settings).values()
         for one in rulings
     ]
+    # A ruling takes the place of a repair on its date, so its ratio has to cover both.
+    repaired = {(one.symbol, one.date): one.after / one.before for one in panel.repairs if one.kind == "split"}
     undecided = [
-        (doubt.symbol, panel.label(doubt.date), "", float(f"{doubt.scale:.6g}"), doubt.text) for doubt in panel.doubts
+        (
+            doubt.symbol,
+            panel.label(doubt.date),
+            "",
+            float(f"{doubt.scale * repaired.get((doubt.symbol, doubt.date), 1):.6g}"),
+            doubt.text,
+        )
+        for doubt in panel.doubts
     ]
     return pd.DataFrame(made + undecided, columns=list(COLUMNS))

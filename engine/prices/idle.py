@@ -92,7 +92,8 @@ def _on_a_weekend(bars: Bars, rows: Array) -> Array:
 def _is_unlikely_by_chance(bars: Bars, starts: Array, is_idle: Array) -> Array:
     """A share with few possible prices repeats whole bars by chance, and then it also repeats closes alone."""
     repeats_close = np.append(False, bars.close[1:] == bars.close[:-1])
-    is_coarse = share_before(repeats_close, starts, _MEMORY, among=~is_idle) > 0.1
+    most_repeats = np.where(bars.column("volume")[starts] > 0, 0.25, 0.15)
+    is_coarse = share_before(repeats_close, starts, _MEMORY, among=~is_idle, least=_LEAST_HISTORY) > most_repeats
     has_moved = np.cumsum(~repeats_close)[np.minimum(starts + REPAIR_LOOKAHEAD, len(bars)) - 1] > 3
     is_fresh = share_before(~is_idle, starts, 3) > 0.5
     unlikely: Array = ~is_coarse & has_moved & (is_fresh | (share_before(~is_idle, starts, _MEMORY) > 0.15))

@@ -24,6 +24,7 @@ _LEAST_SPIKE, _LEAST_DOUBTED_SPIKE, _LEAST_SHIFT = 0.09, 0.2, 0.3
 _SURE_SPIKE, _HUGE, _BEYOND_MARKETS, _VAST = (math.log(factor) for factor in (1.8, 5, 8, 50))
 # The same, in usual moves.
 _SPIKE_IN_USUAL_MOVES, _SHIFT_IN_USUAL_MOVES = 10, 6
+_EARLIER = np.arange(_SPIKE_IN_USUAL_MOVES) + 2
 _TICK_MEMORY = 40
 _LONGEST_STRETCH = 250
 
@@ -47,13 +48,16 @@ def repair_jumps(bars: Bars) -> None:
     rows = np.flatnonzero((ratios > least) | (ratios < 1 / least)) + 1
     if not len(rows):
         return
-    sizes = np.log(ratios[rows - 1])
+    sizes = np.abs(np.log(ratios[rows - 1]))
+    # A lesser move matters only as a spike, which is soon undone and dwarfs the moves before it.
     is_followed = np.append(rows[1:] - rows[:-1] <= REPAIR_LOOKAHEAD, False)
-    rows = bars.unruled(rows[is_followed | (np.abs(sizes) > _LEAST_SHIFT)])
+    earlier = np.abs(np.log(ratios[np.maximum(rows[:, None] - _EARLIER, 0)]))
+    stands_out = sizes > np.where(earlier < _LEAST_SHIFT, earlier, 0).sum(axis=1)
+    rows = bars.unruled(rows[(is_followed & stands_out) | (sizes > _LEAST_SHIFT)])
     if RULED_SPLIT in bars.values:
         rows = rows[np.isnan(bars.values[RULED_SPLIT][rows])]
     if len(rows):
-        _Jumps(bars, np.concatenate([[0], np.log(ratios)])).repair(rows.tolist(), np.abs(sizes).max() > WILD)
+        _Jumps(bars, np.concatenate([[0], np.log(ratios)])).repair(rows.tolist(), sizes.max() > WILD)
 
 
 def _change(size: float) -> str:
@@ -151,7 +155,7 @@ class _Jumps:
         size = abs(move.size)
         if size < min(_SHIFT_IN_USUAL_MOVES * move.usual, _VAST):
             return
-        ratio = min(_SPLIT_RATIOS, key=lambda ratio: move.distance_to(-math.log(ratio)))
+        ratio, runner_up = sorted(_SPLIT_RATIOS, key=lambda ratio: move.distance_to(-math.log(ratio)))[:2]
         tolerance = min(max(4 * move.usual, 0.04), 0.04 + 0.09 * size, 0.15)
         is_near = move.distance_to(-math.log(ratio)) < tolerance and not self._never_closes(row)
         unit = min(_UNITS, key=lambda unit: abs(move.size + math.log(unit)))
@@ -165,6 +169,10 @@ class _Jumps:
             self._undo(row, move, earlier)
         elif (is_near or is_unit) and self._volume_confirms(move, scale := ratio if is_near else unit):
             self._mend(_Shift(row, move.size, scale, "split", moves_volume=True))
+            if is_near and move.distance_to(-math.log(runner_up)) < 1.5 * move.distance_to(-math.log(ratio)):
+                self.bars.doubt(
+                    row, "split", f"A split, whose ratio may be {runner_up:.4g}, not {ratio:.4g}.", runner_up / ratio
+                )
         elif move.surge > SURGE * (ratio if is_near and ratio > 1 else 1) and size < _VAST:
             return
         elif is_unit and self._is_change_of_unit(move) and not is_last:

@@ -14,6 +14,7 @@ from outsample.engine.prices.bars import Bars
 SURGE = 3
 _LONG_MEMORY, _MEMORY, _SHORT_MEMORY = 60, 20, 10
 _FEWEST_BARS = 3
+_WEEK = 7 * 86_400_000_000  # in microseconds
 _MOVE_WITH_NO_HISTORY, _LEAST_MOVE = 0.02, 0.002
 
 
@@ -88,4 +89,10 @@ def measure_move(bars: Bars, returns: Array, row: int) -> Move:
         gap = size + math.log(values["open"][row] / bars.close[row])
     later = [abs(move) for move in returns[after].tolist()]
     later_move = median(later) if later else math.nan
-    return Move(size, gap, usual_move(returns[1:row]), rush, later_volume, spread, usual_spread, later_move)
+    # Prices go on moving while a share is suspended, and all of that shows on the bar that ends it.
+    waits = np.diff(bars.times[before.start : row + 1].view(np.int64)).tolist()
+    missed = waits[-1] / median(waits)
+    usual = usual_move(returns[1:row]) * (
+        math.sqrt(min(missed, _MEMORY)) if missed > _SHORT_MEMORY and waits[-1] > _WEEK else 1
+    )
+    return Move(size, gap, usual, rush, later_volume, spread, usual_spread, later_move)

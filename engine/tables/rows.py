@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -62,21 +63,26 @@ def peek(table: Table, column: int) -> list[str]:
 
 
 def mostly(table: Table, column: int, test: Callable[[str], object]) -> bool:
-    cells = peek(table, column)
-    return 2 * sum(bool(test(cell)) for cell in cells) > len(cells)
+    cells, passed = peek(table, column), 0
+    for tried, cell in enumerate(cells, 1):
+        passed += bool(test(cell))
+        if 2 * passed > len(cells) or 2 * (tried - passed) >= len(cells):
+            break
+    return 2 * passed > len(cells)
 
 
 def find_date_columns(table: Table, named: int | None = None) -> tuple[int, int | None]:
     """The column of dates, and the column of clock times if that is separate."""
     roles = columns.positions_by_role(dict(enumerate(table.names)))
-    dated = [column for column in list(table.cells)[:3] if mostly(table, column, looks_like_date)]
-    unnamed = [column for column in dated if columns.role_of(table.names[column]) not in columns.NUMBER_ROLES]
+    is_dated = cache(lambda column: mostly(table, column, looks_like_date))
+    first = list(table.cells)[:3]
+    unnamed = [at for at in first if columns.role_of(table.names[at]) not in columns.NUMBER_ROLES and is_dated(at)]
     named_dates = roles.get("date", []) if named is None else [named]
     if len(named_dates) > 1 and not table.text(named_dates[0]).equals(table.text(named_dates[1])):
         raise InputError(f"{table.source} has several date columns that differ. Give each symbol a file of its own.")
     # A calendar column such as Day or Month is no date column when a real one stands beside it.
-    real = [column for column in named_dates if mostly(table, column, looks_like_date)]
-    options = [*real, *unnamed, *named_dates, *[column for column in dated if column == 0], *roles.get("time", [])]
+    real = [column for column in named_dates if is_dated(column)]
+    options = [*real, *unnamed, *named_dates, *filter(is_dated, first[:1]), *roles.get("time", [])]
     if not options:
         raise InputError(
             f"{table.source} has no date column among: {', '.join(table.names[:12])}. "
