@@ -97,13 +97,14 @@ class Bars:
         for name in self.own_columns:
             is_new = ~np.isnan(before[name][rows]) & np.isnan(self.values[name][following])
             self.values[name][following[is_new]] = before[name][rows[is_new]]
-        for name, nothing in (("dividends", 0), ("splits", 1), (RULED_SPLIT, 0)):
+        for name, combine in (("dividends", np.add), ("splits", np.multiply), (RULED_SPLIT, np.multiply)):
             if name in before:
-                listed, own = before[name][rows], self.values[name][following]
+                listed, passed = before[name][rows], self.values[name]
                 # A copied row repeats the dividend of the bar before it, which was paid once.
-                is_new = (listed > 0) & (listed != nothing) & (listed != before[name][rows - 1]) & (following > 0)
-                is_new &= ~(own > 0) | (own == nothing)
-                self.values[name][following[is_new]] = listed[is_new]
+                is_new = (listed > 0) & (listed != before[name][rows - 1]) & (following > 0)
+                takers = following[is_new]
+                passed[takers] = np.where(passed[takers] > 0, passed[takers], combine.identity)
+                combine.at(passed, takers, listed[is_new])
 
 
 def share_before(flags: Array, rows: Array, window: int, among: Array | None = None, least: int = 1) -> Array:

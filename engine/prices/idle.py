@@ -42,6 +42,8 @@ def remove_idle_rows(bars: Bars, is_daily: bool) -> None:
         if not len(rows := idle_rows(bars)):
             return
     starts = run_starts(rows)
+    if not (bars.has_range or {"open", "volume"} & set(bars.values)) and (rows - starts).max() + 1 < REPAIR_LOOKAHEAD:
+        return  # with closes alone, only a long run shows anything
     is_idle = np.zeros(len(bars), bool)
     is_idle[rows] = True
     # An earlier suspension counts once, so that it does not make a busy share look quiet.
@@ -92,7 +94,9 @@ def _on_a_weekend(bars: Bars, rows: Array) -> Array:
 def _is_unlikely_by_chance(bars: Bars, starts: Array, is_idle: Array) -> Array:
     """A share with few possible prices repeats whole bars by chance, and then it also repeats closes alone."""
     repeats_close = np.append(False, bars.close[1:] == bars.close[:-1])
-    most_repeats = np.where(bars.column("volume")[starts] > 0, 0.25, 0.15)
+    prices = np.sort([bars.column(name)[starts] for name in (*RANGE, "close")], axis=0)
+    has_three_prices = (np.diff(prices, axis=0) > 0).sum(axis=0) >= 2
+    most_repeats = np.where(has_three_prices, np.where(bars.column("volume")[starts] > 0, 0.3, 0.15), 0.1)
     is_coarse = share_before(repeats_close, starts, _MEMORY, among=~is_idle, least=_LEAST_HISTORY) > most_repeats
     has_moved = np.cumsum(~repeats_close)[np.minimum(starts + REPAIR_LOOKAHEAD, len(bars)) - 1] > 3
     is_fresh = share_before(~is_idle, starts, 3) > 0.5

@@ -53,7 +53,7 @@ def repair_jumps(bars: Bars) -> None:
     is_followed = np.append(rows[1:] - rows[:-1] <= REPAIR_LOOKAHEAD, False)
     earlier = np.abs(np.log(ratios[np.maximum(rows[:, None] - _EARLIER, 0)]))
     stands_out = sizes > np.where(earlier < _LEAST_SHIFT, earlier, 0).sum(axis=1)
-    rows = bars.unruled(rows[(is_followed & stands_out) | (sizes > _LEAST_SHIFT)])
+    rows = rows[(is_followed & stands_out) | (sizes > _LEAST_SHIFT)]
     if RULED_SPLIT in bars.values:
         rows = rows[np.isnan(bars.values[RULED_SPLIT][rows])]
     if len(rows):
@@ -73,13 +73,20 @@ class _Jumps:
         self.bars, self.returns = bars, returns
         self.shifts: list[_Shift] = []
         self.spikes: list[int] = []
+        self.kept: list[float] = []  # the sizes of jumps that the user ruled real
 
     def repair(self, rows: list[int], may_be_junk: bool) -> None:
         settled, real_end = 0, None
         for row in rows:
             if row <= settled or row == real_end or self._is_a_tick(row):
                 continue
-            if (end := self._end_of_spike(row)) and self._settle_spike(row, end):
+            end = self._end_of_spike(row)
+            rows_in_question = np.arange(row, end or row + 1)
+            if len(self.bars.unruled(rows_in_question)) < len(rows_in_question):
+                # If the user holds the jump to be real, so is the one that takes it back.
+                real_end = end
+                self.kept += [] if end else [self.returns[row]]
+            elif end and self._settle_spike(row, end):
                 settled = end
             elif end:
                 real_end = end
@@ -155,6 +162,8 @@ class _Jumps:
         size = abs(move.size)
         if size < min(_SHIFT_IN_USUAL_MOVES * move.usual, _VAST):
             return
+        if any(abs(kept + move.size) < 0.1 * size for kept in self.kept):
+            return
         ratio, runner_up = sorted(_SPLIT_RATIOS, key=lambda ratio: move.distance_to(-math.log(ratio)))[:2]
         tolerance = min(max(4 * move.usual, 0.04), 0.04 + 0.09 * size, 0.15)
         is_near = move.distance_to(-math.log(ratio)) < tolerance and not self._never_closes(row)
@@ -177,6 +186,8 @@ class _Jumps:
             return
         elif is_unit and self._is_change_of_unit(move) and not is_last:
             self._mend(_Shift(row, move.size, unit, "unit"))
+        elif move.surge > SURGE and move.later_volume > SURGE and move.size < -_VAST:
+            return
         elif move.size > _BEYOND_MARKETS and not move.surge > SURGE and (move.has_evidence or move.size > _VAST):
             self._mend(_Shift(row, move.size, ratio if is_near else math.exp(-move.size), "break"))
         elif (is_near and self._could_be_split(move, ratio)) or (is_unit and size > _VAST):

@@ -29,12 +29,12 @@ def load_quotes(settings: DataSettings, frames: Frames | None = None, refresh: b
     if settings.values != "prices":
         from outsample.engine.prices.returns import read_returns
 
-        named = None if frames is None else _named(frames)
+        named = None if frames is None else named_frames(frames)
         found = read_returns(price_files(settings.files) if named is None else [], named, settings)
     elif frames is not None:
         found = [
             quotes
-            for name, frame in _named(frames).items()
+            for name, frame in named_frames(frames).items()
             for quotes in read_quotes(frame_table(frame, "The DataFrame"), name, settings)
         ]
     else:
@@ -50,7 +50,8 @@ def load_quotes(settings: DataSettings, frames: Frames | None = None, refresh: b
     return _chosen(_joined(found), settings)
 
 
-def _named(frames: Frames) -> dict[str, pd.DataFrame]:
+def named_frames(frames: Frames) -> dict[str, pd.DataFrame]:
+    """Each frame under the symbol that it takes if it names none."""
     if isinstance(frames, pd.Series):
         return {str(frames.name or "asset"): frames.to_frame("close")}
     named = {"asset": frames} if isinstance(frames, pd.DataFrame) else frames
@@ -115,4 +116,4 @@ def _chosen(found: list[Quotes], settings: DataSettings) -> list[Quotes]:
     return [quotes for quotes in found if not chosen or symbol_key(quotes.symbol) in chosen]
 
 
-_paths = price_files  # TRANSITIONAL
+_named = named_frames  # TRANSITIONAL

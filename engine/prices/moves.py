@@ -22,7 +22,7 @@ def usual_move(returns: Array) -> float:
     """The mean size of the latest log returns that were not zero, or of the very latest if that is larger."""
     sizes = [abs(size) for size in returns[-_LONG_MEMORY:].tolist() if size]
     if len(sizes) < _FEWEST_BARS:
-        return _MOVE_WITH_NO_HISTORY
+        return float(max([_MOVE_WITH_NO_HISTORY, *sizes]))
     latest = sizes[-_SHORT_MEMORY:]
     return float(max(sum(sizes) / len(sizes), sum(latest) / len(latest), _LEAST_MOVE))
 

@@ -13,6 +13,7 @@ from simulated import random_walk
 from support import read
 
 from outsample import InputError
+from outsample.engine.tables import table, text
 
 BARS = (random_walk(1, 40, start="2021-01-04") * [20, 20, 20, 20, 0.001]).round(2)
 BARS["volume"] = BARS["volume"].round(-1) * 1000
@@ -177,3 +178,28 @@ def test_every_vendors_file_gives_its_expected_answers(vendor_data, command):
         for symbol, own in answers.get("per_symbol", {next(iter(symbols)): answers}).items():
             for key in ("rows", "first_date", "last_date", "first_close", "last_close"):
                 assert symbols[symbol][key] == own[key], (name, key)
+
+
+def test_spellings_that_differ_by_case_or_spaces_are_one_symbol():
+    panel = read(BARS.assign(ticker=["aapl", "AAPL", "AAPL ", " Aapl"] * 10), symbols=["aapl"])
+    assert (panel.symbols, panel.close.tolist()) == (("AAPL",), BARS["close"].tolist())
+
+
+@pytest.mark.parametrize("oddity", ["", "null", "$12.50"])
+def test_a_file_of_many_blocks_reads_as_a_short_one(monkeypatch, oddity):
+    long = pd.concat({"007": BARS, "B": BARS * 2}, names=["ticker"]).swaplevel().sort_index()
+    lines = long.to_csv().splitlines()
+    Path("X.csv").write_text("\r\n".join([*lines, f"2021-03-01,B,,,,{oddity},"]))
+    whole = read("X.csv")
+    monkeypatch.setattr(text, "_BLOCK_BYTES", 512)
+    monkeypatch.setattr(table, "_SHORT", 0)
+    assert (read("X.csv").digests, whole.symbols) == (whole.digests, ("007", "B"))
+    Path("X.csv").write_text("\n".join([*lines, "2021-02-30,B,,,,1.5,"]))
+    with pytest.raises(InputError, match=r"row 82.*not a date"):
+        read("X.csv")
+
+
+def test_digests_are_those_that_saved_scenarios_hold():
+    """The value is from release 0.1.0."""
+    Path("X.csv").write_text("Date,Open,Close,Rate\n2020-01-03,,11,\n2020-01-02,9.5,10,1\n2020-01-06,,,2\n")
+    assert read("X.csv").digests == {"X": "548dd68aa299298d"}

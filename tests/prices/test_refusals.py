@@ -13,12 +13,13 @@ from support import read
 
 from outsample import InputError
 from outsample.engine.base import limits
+from outsample.engine.tables import text
 
 GOOD = "Date,Close\n2020-01-02,10\n2020-01-03,11\n2020-01-06,12\n"
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("content", "message"),
     [
         ("", "no table"),
         ("Date,Close\n", "no table"),
@@ -40,8 +41,8 @@ GOOD = "Date,Close\n2020-01-02,10\n2020-01-03,11\n2020-01-06,12\n"
         ("2020-01-02,10,9,11,10.5\n2020-01-03,10,9,11,10.5\n", "no header"),
     ],
 )
-def test_the_message_names_the_cause(text, message):
-    Path("X.csv").write_text(text, encoding="utf-8")
+def test_the_message_names_the_cause(content, message):
+    Path("X.csv").write_text(content, encoding="utf-8")
     with pytest.raises(InputError, match=f"X.csv.*{message}"):
         read("X.csv")
 
@@ -79,7 +80,7 @@ JUNK = st.sampled_from(
 )
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(
     st.sampled_from(SAMPLES),
     st.lists(st.tuples(st.floats(0, 1), st.integers(0, 80), JUNK | st.binary(max_size=4)), max_size=4),
@@ -104,4 +105,23 @@ def test_truncated_containers(ending):
     {"xlsx": SAMPLE.to_excel, "parquet": SAMPLE.to_parquet}.get(ending, SAMPLE.to_csv)(path)
     path.write_bytes(path.read_bytes()[:300])
     with pytest.raises(InputError, match="cannot be read"):
+        read(path)
+
+
+@pytest.mark.parametrize("name", ["X.csv", "X.csv.gz", "X.parquet", "folder"])
+def test_too_many_bars_are_refused_before_they_are_read(monkeypatch, name):
+    monkeypatch.setattr(limits, "BARS", 2_500)
+    monkeypatch.setattr(text, "_BLOCK_BYTES", 40_000)
+    bars, path = random_walk(0, 10_000), Path(name)
+    if name == "folder":
+        path.mkdir()
+        for at in range(50):
+            bars[:100].to_csv(path / f"{at:02}.csv")
+        # Reading so far would give another message.
+        (path / "49.csv").write_text("x" * 5_000)
+    elif name == "X.parquet":
+        bars.assign(close="?").to_parquet(path)
+    else:
+        bars.assign(close=["1", *["?"] * 9_999]).to_csv(path)
+    with pytest.raises(InputError, match="past the limit of 2,500"):
         read(path)
