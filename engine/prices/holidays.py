@@ -84,7 +84,11 @@ def _strays(bars: Bars, days: Array, rows: Array, is_shut: Array, is_weekend: Ar
     # A foreign share takes a few holidays of its own each year, and trades on every other day.
     own_holidays = in_the_last_year(is_session & ~is_listed)
     is_foreign = ((own_holidays >= 2) | (day - days[0] < _YEAR)) & (own_holidays <= _MOST_HOLIDAYS)
-    is_foreign &= in_the_last_year(is_session & is_listed & ~is_traded) < 2
+    is_unchanged = np.zeros(len(is_shut), bool)
+    is_unchanged[days[1:]] = bars.close[1:] == bars.close[:-1]
+    is_foreign &= (in_the_last_year(is_session & is_listed & ~is_traded) < 2) & (
+        in_the_last_year(is_unchanged) <= 0.1 * in_the_last_year(is_listed)
+    )
     trades_at_weekends = is_weekend[day] | (in_the_last_year(is_traded & is_weekend) > 0)
     strays: Array = rows[is_stray | (is_alone[day] & ~is_foreign & ~trades_at_weekends)]
     return strays
