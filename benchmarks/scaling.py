@@ -18,7 +18,7 @@ import simulated
 from measure import OUTSAMPLE, Measured, heading, process, row, scenario, scratch, uncached_run
 
 YEAR = 252
-RIDGE = {"models": [{"kind": "ridge"}], "trading": {"rule": "rank"}}
+RIDGE: dict[str, Any] = {"models": [{"kind": "ridge"}], "trading": {"rule": "rank"}}
 FEATURES = [
     *("return", "scaled_return", "volatility", "rank(return)", "relative(return)", "rsi_14", "volume_surprise_20"),
     *(f"return_{bars}" for bars in (2, 3, 5, 10, 21, 63)),
@@ -106,7 +106,7 @@ def cluster() -> None:
     import outsample
 
     heading("Steps", "MB sent to the cluster")
-    sent, write = [], TCP.write
+    sent, write = list[int](), TCP.write
 
     async def counted(self: Any, *arguments: Any, **options: Any) -> Any:
         size = await write(self, *arguments, **options)

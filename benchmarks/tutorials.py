@@ -1,4 +1,4 @@
-"""The five tutorials at their full settings, with and without their leak. Prints the table of docs/models.md.
+"""The five tutorials at their full settings, with and without their leak. Prints the table of docs/published.md.
 
 OUTSAMPLE_TEST_DATA=FOLDER python benchmarks/tutorials.py [KIND...]
 """
@@ -14,17 +14,17 @@ from unittest import mock
 import numpy as np
 
 import outsample
-from outsample.engine.dataset.scaling import fit_scaling
+from outsample.engine.base.arrays import Array
+from outsample.engine.dataset.dataset import Dataset
+from outsample.engine.dataset.scaling import Scaling
+from outsample.engine.forecasts.frames import forecast_frame
 from outsample.engine.forecasts.table import ForecastTable
 from outsample.engine.prices.load import load_quotes
-from outsample.engine.prices.prepare import prepare_prices
-from outsample.engine.results.findings import Findings
-from outsample.engine.walk import task
 from outsample.engine.walk.schedule import Resources
-from outsample.engine.walk.track import make_track
 from outsample.scenario.scenario import Scenario
 from outsample.scenario.sources import shipped
 from outsample.strategies.catalogue import make_forecaster
+from outsample.study import forecasting
 from outsample.study import stages as study
 
 
@@ -47,32 +47,27 @@ TUTORIALS = {
 }
 
 
-def _with_the_leak(scenario: Scenario, honest: Findings) -> ForecastTable:
+def _with_the_leak(scenario: Scenario) -> ForecastTable:
     """The engine has no such option, so its scaler is replaced here, and the network trained in this process."""
-    prices = prepare_prices(load_quotes(scenario.data), scenario.data)
+    honest = Dataset.scaling
 
-    def leaky(settings: Any) -> Any:
+    def on_everything(dataset: Dataset, symbol: int, starts: Array, dates: Array, scaler: str) -> Scaling:
+        return honest(dataset, symbol, 0 * starts, np.full(len(dates), len(dataset.times) - 1), scaler)
+
+    def here(settings: Any) -> Any:
         forecaster: Any = make_forecaster(settings)
         return replace(forecaster, runs="anywhere")
 
-    inputs = leaky(scenario.candidates[0]).inputs
-    everything = make_track("", next(iter(prices.histories.values())), inputs, scenario.data.price, None)
-    leaked, (own,) = fit_scaling(everything, inputs.scaler), honest.walked.networks[0].scalings.values()
-    if np.array_equal([leaked.offset, leaked.spread], [own.offset, own.spread]):
-        return honest.table  # the test span stays within the training range, so the fit would be the same one
-    with (
-        mock.patch.object(task, "fit_scaling", lambda _, scaler: fit_scaling(everything, scaler)),
-        mock.patch.object(study, "make_forecaster", leaky),
-    ):
-        return study.walk_forward(scenario, study.empty_table(scenario, prices), Resources(jobs=1, cache=False))[0]
+    empty = study.empty_table(scenario, study.load_panel(scenario, load_quotes(scenario.data)))
+    with mock.patch.object(Dataset, "scaling", on_everything), mock.patch.object(forecasting, "make_forecaster", here):
+        return study.walk_forward(scenario, empty, Resources(jobs=1, cache=False))[0]
 
 
 def _error(table: ForecastTable, model: str, measure: str) -> str:
-    rows = table.frame().query("model == @model")
+    rows = forecast_frame(table).query("model == @model")
     misses = rows["forecast_price"] * (1 - (1 + rows["actual_return"]) / (1 + rows["forecast_return"]))
     # As in the tutorials, "scaled" means in units of the whole series' range.
-    unit = np.ptp(next(iter(table.panel.histories.values())).close) if measure.startswith("scaled") else 1
-    squared = np.mean((misses / unit) ** 2)
+    squared = np.mean((misses / (np.ptp(table.panel.close) if measure.startswith("scaled") else 1)) ** 2)
     return f"{squared:.6f}" if measure.endswith(" MSE") else f"{np.sqrt(squared):.4g}"
 
 
@@ -86,7 +81,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as os.environ["OUTSAMPLE_HOME"]:
             split, walked = (outsample.run(scenario, jobs=1, walk=walk) for walk in ({}, tutorial.walk))
         tables = [
-            _with_the_leak(scenario, split.findings),
+            _with_the_leak(scenario),
             split.findings.table,
             split.findings.table,
             walked.findings.table,

@@ -6,6 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ["YF_DISABLE_CURL_CFFI"] = "1"  # so that the guard below sees yfinance's connections too
+# Compiled networks are shared between tests, but kept out of the user's own cache folder.
+os.environ["XDG_CACHE_HOME"] = str(Path(__file__).parents[1] / "build" / "cache")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -25,11 +25,6 @@ def read(source, **settings):
     return prepare_prices(load_quotes(data, frames), data)
 
 
-def only(prices):
-    (history,) = prices.histories.values()
-    return history
-
-
 def write_scenario(path="scenario.toml", **keys):
     Path(path).write_text(tomli_w.dumps(keys))
     return Path(path)

@@ -46,7 +46,7 @@ class Dataset:
         """For each date, the symbol's first row whose label at `horizon` has not closed by then."""
         if self.target.across_symbols:
             return self.rows_before(symbol, dates + 1 - horizon)
-        return np.maximum(self.rows_before(symbol, dates + 1) - horizon, self.offsets[symbol])
+        return np.maximum(self.rows_before(symbol, dates + 1) - horizon, self.rows(symbol).start)
 
     def closing_dates(self, rows: Array, horizon: int) -> Array:
         """The date on which each row's label at `horizon` closes. Meaningless for a row that has none."""
@@ -117,7 +117,7 @@ def make_dataset(inputs: Inputs, panel: Panel, price: str, horizon: int, first_d
         ):
             seen = values[(panel.date <= first_date) & ~np.isnan(values)]
             # Rounded, so that the order of the symbols changes no bit.
-            shared[:, at] = np.float32([seen.mean(), seen.std() or 1]) if len(seen) else (0, 1)
+            shared[:, at] = np.array([seen.mean(), seen.std() or 1], np.float32) if len(seen) else (0, 1)
     on_prices = inputs.target in ("price", "difference")
     recursive = is_recursive(inputs, panel, price)
     target, labels = make_labels(inputs.target, panel, price, 1 if recursive else horizon, first_date)

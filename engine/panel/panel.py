@@ -180,12 +180,6 @@ class Panel:
     def label(self, time: pd.Timestamp) -> str:
         return bar_times.label(time, self.intraday)
 
-    @cached_property
-    def histories(self):  # type: ignore[no-untyped-def]  # TRANSITIONAL
-        from outsample.engine.panel.transitional import SymbolView
-
-        return {symbol: SymbolView(self, symbol) for symbol in self.symbols}
-
 
 def at_rows(values: Array, rows: Array) -> Array:
     """`values[rows]`, where a row of -1 gives NaN, or false for flags."""

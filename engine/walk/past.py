@@ -25,7 +25,7 @@ def past_of(dataset: Dataset, plan: Plan, inputs: Inputs) -> Past:
             parts.append((symbol, np.arange(start, stop), labels, ends))
     if not parts:
         raise too_few_windows()
-    rows, labels = (np.concatenate([part[at] for part in parts]) for at in (1, 2))  # type: ignore[misc]
+    rows, labels = (np.concatenate([part[at] for part in parts]) for at in (1, 2))
     features, symbols, all_ends, done = dataset.features.take(rows, axis=0), {}, [], 0
     for symbol, own_rows, _, ends in parts:
         own = symbols[dataset.symbols[symbol]] = slice(done, done + len(own_rows))
