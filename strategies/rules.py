@@ -65,7 +65,7 @@ def rank(signals: Signals, settings: TradingSettings) -> Array:
     wider = np.minimum(np.floor(places * (1 + settings.buffer) + _ROUNDING).astype(int), ranked // 2)
     best, worst = _side(forecasts, places, wider), _side(-forecasts, places, wider)
     best, worst = best & ~worst, worst & ~best
-    two_sided = (best.any(axis=1) & worst.any(axis=1))[:, None]
+    two_sided = best.any(axis=1, keepdims=True) & worst.any(axis=1, keepdims=True)
     weights = equal_weights(best & two_sided)
     weights -= equal_weights(worst & two_sided)
     weights /= 2
@@ -100,7 +100,7 @@ def _best(scores: Array, places: Array) -> Array:
     return best
 
 
-_BUILT_IN: dict[BuiltInRule, Callable[[Signals, TradingSettings], Array]] = {
+_BUILT_IN: dict[BuiltInRule, Callable[..., Array]] = {
     "long_flat": long_flat,
     "long_short": long_short,
     "proportional": proportional,

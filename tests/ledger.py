@@ -48,7 +48,7 @@ class Ledger:
                 wanted = weights[decision]
                 early = {s: quote for s, quote in today.items() if self.fill == "next_open" and quote["open"] > 0}
                 late = {s: quote for s, quote in today.items() if s not in early}
-                (early or late).update({s: {"volatility": 0, "usual": math.inf} for s in gone})
+                (early or late).update({s: {"volatility": 0, "usual": math.inf} for s in gone if not wanted[s]})
                 opens = last | {symbol: quote["open"] for symbol, quote in early.items() if symbol in today}
                 for quotes, prices in ((early, opens), (late, closes)):
                     solvent &= self._trade(date, quotes, prices, wanted, equity / before)

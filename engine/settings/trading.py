@@ -16,11 +16,6 @@ BasisPoints = Annotated[Number, Field(ge=0, lt=10_000)]
 Leverage = Annotated[Number, Field(gt=0, le=100)]
 Share = Annotated[Number, Field(gt=0, le=1)]
 
-# Beside the rule, these keys decide which positions are taken. The others say what taking them costs.
-POSITION_KEYS = frozenset(
-    {"threshold_bps", "horizon", "rebalance", "quantile", "full_position", "top", "buffer", "band"}
-    | {"gross", "target_volatility", "max_leverage", "max_weight", "neutral"}
-)
 LOWEST_RATE = -0.03
 _HIGHEST_RATE = 0.6
 _LEVERAGE_FOR_A_VOLATILITY_TARGET = 3

@@ -28,8 +28,8 @@ def _at_open(market: Market, fill: Fill) -> Array:
 
 def fill_points(market: Market, fill: Fill) -> FillPoints:
     at_open = market.table.wide(_at_open(market, fill))
-    any_open = at_open.any(axis=1)
-    any_close = ((market.table.row >= 0) & ~at_open).any(axis=1) | ~any_open
+    any_open = np.asarray(at_open.any(axis=1))
+    any_close: Array = ((market.table.row >= 0) & ~at_open).any(axis=1) | ~any_open
     # A delisted symbol is sold first, so that the proceeds can fund that bar's purchases.
     return FillPoints(int(fill != "same_close"), at_open | (market.delisted & any_open[:, None]), any_open, any_close)
 

@@ -86,14 +86,12 @@ class Market:
 
     @cached_property
     def can_buy(self) -> Array:
-        """A position in a delisted symbol can always be closed, at its last close."""
-        can: Array = self.table.wide(self.table.panel.can_buy) | self.delisted
-        return can
+        """False where there is no bar, or nobody could have bought on it."""
+        return self.table.wide(self.table.panel.can_buy)
 
     @cached_property
     def can_sell(self) -> Array:
-        can: Array = self.table.wide(self.table.panel.can_sell) | self.delisted
-        return can
+        return self.table.wide(self.table.panel.can_sell)
 
     def with_history(self, values: Array, carried: bool = False) -> Array:
         """[R] floats as [T, M]: on all of the panel's dates, training bars included."""

@@ -24,6 +24,6 @@ def trading_notes(portfolios: dict[str, Portfolio], backtester: Backtester) -> l
     if short := {name: portfolio for name, portfolio in portfolios.items() if portfolio.shortfalls}:
         counts = ", ".join(f"{portfolio.shortfalls:,} for {name}" for name, portfolio in short.items())
         largest = max(portfolio.largest_shortfall for portfolio in short.values())
-        text = f"Some purchases lacked cash until a sale could fill ({counts}), the largest by {largest:.1%} of equity."
+        text = f"Some purchases lacked cash that was tied up ({counts}), the largest by {largest:.1%} of equity."
         notes.append(Note("", "capped", f"{text} They were sent again, and all figures use what was really held."))
     return notes

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -39,8 +40,10 @@ class Orders:
 
     @staticmethod
     def joined(parts: list["Orders"]) -> "Orders":
-        stored = parts[0]._stored()
-        return replace(parts[0], **{name: np.concatenate([getattr(part, name) for part in parts]) for name in stored})
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._stored()
+        }
+        return replace(parts[0], **arrays)
 
     @property
     def is_buy(self) -> Array:

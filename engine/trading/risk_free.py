@@ -109,4 +109,5 @@ def _accrued(annual: Array, edges: pd.DatetimeIndex, times: pd.DatetimeIndex) ->
     edge_years, years = ((stamps.to_numpy() - edges.to_numpy()[0]) / _YEAR for stamps in (edges, times))
     so_far = np.append(0, np.cumsum(annual * np.diff(edge_years)))
     period = (edge_years.searchsorted(years, side="right") - 1).clip(0, len(annual) - 1)
-    return np.diff(so_far[period] + annual[period] * (years - edge_years[period]))
+    earned: Array = np.diff(so_far[period] + annual[period] * (years - edge_years[period]))
+    return earned

@@ -82,7 +82,8 @@ def make_targets(forecasts: Forecasts, seed: int | None, rule: Rule, sizer: Size
 
 def holding_targets(market: Market) -> Targets:
     """Every listed symbol in equal shares, bought and held. It trades only as symbols join and leave."""
-    return Targets(equal_weights(market.listed), np.diff(market.listed, axis=0, prepend=False).any(axis=1))
+    changes = np.diff(market.listed, axis=0, prepend=False)
+    return Targets(equal_weights(market.listed), np.asarray(changes.any(axis=1)))
 
 
 def _standing(forecasts: Forecasts, seed: int | None, market: Market, settings: TradingSettings) -> Array:

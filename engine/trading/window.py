@@ -74,6 +74,8 @@ def make_window(
         earlier = np.vstack([part(market.close[[max(span.start - 1, 0)]]), close[:-1]])
         price[is_open] = np.where(at_open, fill_prices(market, at_open, span, columns), earlier)[opens]
     trades_now = (at_open[own] == is_open[:, None]) & in_time[own]
+    # A position in a delisted symbol can always be closed, at its last close.
+    closes_out = part(market.delisted[span]) & (due[1:] == 0)
     return Window(
         bars=bars,
         last_rows=np.flatnonzero(is_last),
@@ -83,8 +85,8 @@ def make_window(
         price=price,
         target=due[1:][own],
         issued=issued[own] & (np.diff(own, prepend=-1) != 0)[:, None],
-        can_buy=part(market.can_buy[span])[own] & trades_now,
-        can_sell=part(market.can_sell[span])[own] & trades_now,
+        can_buy=(part(market.can_buy[span]) | closes_out)[own] & trades_now,
+        can_sell=(part(market.can_sell[span]) | closes_out)[own] & trades_now,
         liquidity=liquidity and liquidity.at(bars, columns),
     )
 

@@ -64,6 +64,15 @@ def test_a_worthless_share_loses_the_holding_and_pays_a_short(backtester_of, tar
     assert (short.equity[-1], short.short_exposure[-1]) == (pytest.approx(150_000), 0)
 
 
+def test_no_position_is_opened_after_a_symbols_last_bar(backtester_of, targets_of):
+    symbols = {"A": closes([100] * 30), "B": closes([50] * 10)}
+    wanted = constant(symbols, [0, 0]).assign(B=[0] * 9 + [1] * 21)
+    backtester = backtester_of(symbols)
+    targets = targets_of(backtester, wanted)
+    assert targets.weights.any()
+    assert not len(backtester.trade(targets).orders)
+
+
 def test_an_account_that_dwindles_keeps_its_precision(backtester_of):
     backtester = backtester_of({"A": closes([100] * 1500)}, fill="same_close", **FREE | {"slippage_bps": 500})
     equity = backtester.trade(restored([1, 0] * 750)).equity
