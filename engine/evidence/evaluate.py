@@ -3,11 +3,9 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
-from outsample.engine.base.files import plain
 from outsample.engine.base.progress import tracked
 from outsample.engine.evidence import luck, robustness
 from outsample.engine.evidence.accounts import Accounts, Traded
@@ -46,12 +44,6 @@ class Evaluation:
     @cached_property
     def traded_outcomes(self) -> Outcomes:
         return outcomes_at(self.backtester.table, self.backtester.settings.horizon)
-
-    @cached_property
-    def models(self) -> dict[str, dict[str, Any]]:  # TRANSITIONAL
-        return {
-            name: {k: v for k, v in plain(one).items() if k != "evidence" or v} for name, one in self.results.items()
-        }
 
 
 def evaluate(

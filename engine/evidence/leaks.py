@@ -16,6 +16,7 @@ _SUSPECT_AFTER_FILL, _SUSPECT_CLOSE_TO_CLOSE = 0.25, 0.5
 _CONFIDENCE = 0.999
 # A correlation this large shows in an even sample of a large market's dates.
 _MOST_CELLS, _LEAST_DATES = 100_000, 250
+_LEAST_IN_ALL, _LEAST_IN_STRETCH = 12, 25  # independent dates
 
 
 @dataclass(frozen=True)
@@ -42,14 +43,14 @@ class LeakBounds:
         return None
 
 
-def sampled_dates(schedule: Schedule) -> slice:
+def _sampled_dates(schedule: Schedule) -> slice:
     dates = max(_MOST_CELLS // len(schedule.table.symbols), _LEAST_DATES)
     return slice(None, None, max(len(schedule.dates) // dates, 1))
 
 
 def leak_bounds(schedule: Schedule, signal: Array, after_fill: Array, bars: int | None = None) -> LeakBounds:
     """For a signal and the returns after its fills, both [R], over the schedule's horizon or over `bars`."""
-    part = sampled_dates(schedule)
+    part = _sampled_dates(schedule)
     starts = schedule.starts(part)
     values, close_to_close = at_rows(signal, starts), schedule.returns(part, starts, bars)
     values[np.isnan(close_to_close)] = np.nan
@@ -71,7 +72,16 @@ def _pooled_bound(correlation: float, count: float) -> float:
 
 
 def _bound_by_date(correlations: Array, overlap: int) -> float:
-    if len(correlations := correlations[~np.isnan(correlations)]) < 12 * overlap:
+    """Over the whole test or any stretch of it, since a leak may be in only part of a file."""
+    if len(correlations := correlations[~np.isnan(correlations)]) < _LEAST_IN_ALL * overlap:
         return math.nan
-    error = mean_error(correlations, newey_west_lags(len(correlations)), overlap)
-    return float(correlations.mean() - normal_quantile(_CONFIDENCE) * error)
+    stretches = np.array_split(correlations, np.clip(len(correlations) // (_LEAST_IN_STRETCH * overlap), 1, 10))
+    return max(
+        float(one.mean() - normal_quantile(_CONFIDENCE) * _larger_error(one, overlap))
+        for one in (correlations, *stretches)
+    )
+
+
+def _larger_error(series: Array, overlap: int) -> float:
+    """On a few dates, Newey and West's error can come out small by chance."""
+    return max(mean_error(series, newey_west_lags(len(series)), overlap), mean_error(series, 0) * math.sqrt(overlap))

@@ -95,7 +95,7 @@ def _with_skill(case: Case) -> Verdict:
         unpaid, paid = "alpha", _alpha(trading, trading.against)
         outcome = f"and it may pay ({paid}), but an edge needs one of the two p-values below {_CLEAR:g}"
     elif unpaid is None:
-        outcome = f"and trading it pays after costs ({_alpha(trading, trading.against)})"
+        outcome = f"and trading it {'paid' if model.faded else 'pays'} after costs ({_alpha(trading, trading.against)})"
     elif unpaid == "fill":
         outcome = "but it pays only at a fill that nobody can get"
     elif unpaid == "holding" and trading.over_holding:

@@ -120,6 +120,12 @@ def test_tomorrows_rank_among_correlated_symbols_is_suspect():
     assert (model["verdict"], "on the same date" in model["reason"]) == ("suspect", True)
 
 
+def test_a_leak_in_part_of_the_test_is_suspect():
+    leaking = np.where(BARS > 4.2 * markets.YEAR, np.roll(CALM.returns, -1, axis=0), NOISE)
+    model = judged(CALM, leaking)
+    assert (model.verdict, model.cross_section.rank_ic < 0.25) == ("suspect", True)
+
+
 def test_a_faded_edge_is_called_so_first_with_its_period():
     model = judged(markets.planted(CALM, NOISE, 0.12 * (BARS < 3 * markets.YEAR)), NOISE)
     assert abs(pd.Timestamp(model.faded.held_until) - CALM.times[3 * markets.YEAR]) < pd.Timedelta(days=45)
