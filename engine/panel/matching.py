@@ -56,8 +56,9 @@ def on_panel_clock(
     clock = pd.DatetimeIndex(stamps.clock)
     distinct = clock.unique()
     clock_times = (distinct - distinct.normalize()).unique()
-    if (clock_times == pd.Timedelta(0)).all():
-        return clock, True
+    is_end_of_day = (clock_times > DAY - pd.Timedelta(seconds=2)).all()  # as pandas stamps the end of a period
+    if is_end_of_day or (clock_times == pd.Timedelta(0)).all():
+        return clock.normalize(), True
     if not panel.intraday:
         once_a_day = distinct.normalize().is_unique and len(clock_times) <= _MOST_CLOCK_TIMES_OF_DAILY_BARS
         # Other times are moments, such as those of news. Whether one came before that day's close is unknown.

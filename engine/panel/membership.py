@@ -142,7 +142,7 @@ def _coverage_notes(panel: Panel, spells: Spells, members: Array, known: slice) 
             f"average date, and {share.min():.0%} in {share.idxmin()}. If the others are those that failed, "
             "results are flattered."
         )
-    if never := [symbol for symbol, ever in zip(panel.symbols, panel.member.any(axis=0), strict=True) if not ever]:
+    if never := np.array(panel.symbols)[~panel.member.any(axis=0)].tolist():
         notes.append(f"Never members on these dates, so never trained on or traded: {some(never)}.")
     if members[-1] == 0:
         last = panel.label(panel.times[np.flatnonzero(members)[-1]])

@@ -24,6 +24,7 @@ _WAITS_BEFORE_LAPSING = 3
 _LEAST_LIFE = np.timedelta64(10, "D")
 _NEVER = np.timedelta64(200 * 365, "D")
 _SLOWER = 1.5
+_MOST_SYMBOLS_AS_FEATURES = 10  # among other columns, a few symbols such as SPY may be features of all
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def read_outside_series(settings: SeriesSettings, panel: Panel) -> list[OutsideS
     positions = symbol_positions(list(columns), panel.symbols)
     if owners is not None:
         order = order[owners[order] < len(panel.symbols)]
-    elif len(columns) > 1 and (positions >= 0).sum() > min(len(columns), len(panel.symbols)) / 2:
+    elif (positions >= 0).sum() > max(min(len(columns) / 2, _MOST_SYMBOLS_AS_FEATURES), 1):
         # A column for each symbol: one feature, named after the file.
         wide = sorted((at, name) for at, name in zip(positions, columns, strict=True) if at >= 0)
         name = stem(Path(settings.file)) if isinstance(settings.file, str) else "series"
@@ -110,7 +111,9 @@ def _refuse_if_slower(one: OutsideSeries, times: pd.DatetimeIndex, are_dates: bo
     if one.symbols is not None:
         gaps = gaps[one.symbols[1:] == one.symbols[:-1]]
     usual = pd.Timedelta(np.median(gaps)) if len(gaps) else None
-    if usual is None or usual > _SLOWER * spacing(panel.times) or (are_dates and panel.intraday):
+    # FRED dates a month at its first day, so on monthly bars it would be used before it is published, too.
+    dated_at_start = times.is_month_start.all() and not panel.times.is_month_start.all()
+    if usual is None or usual > _SLOWER * spacing(panel.times) or dated_at_start or (are_dates and panel.intraday):
         pace = f"a value every {usual / DAY:.3g} days" if usual else "a single date"
         raise InputError(
             f"{one.source} needs a lag: {one.name} has {pace}, and the prices have {interval_name(panel.times)} bars. "
@@ -179,7 +182,7 @@ def _gap_notes(one: OutsideSeries, values: Array, panel: Panel) -> list[Note]:
     first, last = panel.times[np.flatnonzero(~empty)[[0, -1]]]
     if first - panel.times[0] > (panel.times[-1] - panel.times[0]) / 10:
         texts.append(f"{one.name} has no value before {label(first)}.")
-    if empty[-1]:
+    if last < panel.times[-1]:
         texts.append(
             f"{one.name} ends early. Its last value became known on {label(pd.Timestamp(one.known.max()))}, "
             f"and it counts as missing after {label(last)}."

@@ -25,7 +25,9 @@ Source: TypeAlias = Path | pd.DataFrame | pd.Series
 _NUMBERED_PERIOD = re.compile(r"((?:18|19|20|21)\d\d)(?:[-/M]{0,2}(0[1-9]|1[0-2])|[- ]?Q([1-4]))?(?:\.0)?")
 _SPELT_MONTH = re.compile(r"\d\d?/\d{4}|[^\W\d_]{3,}\.?[ -]\d\d(?:\d\d)?")
 _OTHER_SYMBOL_NAMES = ("asset", "permno", "sid", "secid", "security", "ric", "isin", "tic", "id", "stockid", "assetid")
+_NEVER_TICKERS = ("symbol", "ticker", "permno")
 _TIME_INDEXES = (pd.DatetimeIndex, pd.PeriodIndex)
+_HEAD_COLUMNS = 12
 _HEAD_ROWS = 50_000
 _HEAD_CHARACTERS = 200_000
 _DATE_CELL = r'[ "]*(?:(?:18|19|20)\d\d|\d\d?[-/.]\d\d?[-/.]\d\d)'
@@ -68,7 +70,7 @@ def source_table(
         table = frame_table(_with_named_axes(source), frame_name)
     if table.cells.empty:
         raise InputError(f"{table.source} has no rows.")
-    return replace(table, keys_go=keys_go)
+    return replace(_with_names(table), keys_go=keys_go)
 
 
 def frame_as_file(given: pd.DataFrame | pd.Series, path: Path) -> None:
@@ -102,21 +104,33 @@ def _with_named_axes(given: pd.DataFrame | pd.Series) -> pd.DataFrame:
 
 def series_rows(table: Table, reading: Reading, date_column: int | None = None) -> SeriesRows:
     """Find the dates, symbols and numbers. A period, such as 202001 or 2020Q1, is dated at its last day."""
-    table = _with_names(table)
     date_column = named_column(table, reading, "date") if "date" in reading.columns else date_column
     if date_column is None and not columns.positions_by_role(dict(enumerate(table.names))).get("date"):
-        date_column = next((at for at in list(table.cells)[:2] if _holds_dates(table, at)), None)
+        date_column = _unnamed_date_column(table)
     date_column, time_column = find_date_columns(table, date_column)
     table = _with_period_ends(table, date_column)
     table, stamps = dated_rows(table, date_column, time_column, reading)
     if _SPELT_MONTH.fullmatch(str(table.cells[date_column].iloc[0]).strip()):
         stamps = Stamps((stamps.clock.astype("datetime64[M]") + 1).astype("datetime64[us]") - np.timedelta64(1, "D"))
     taken = [at for at in (date_column, time_column) if at is not None]
-    symbols = symbol_column(table, reading, taken, may_be_wide=pd.Index(stamps.clock[:_HEAD_ROWS]).is_unique)
+    dates_repeat = pd.Index(stamps.clock[:_HEAD_ROWS]).duplicated().mean() > 0.3
+    symbols = symbol_column(table, reading, taken, may_be_wide=not dates_repeat)
     others = [at for at in table.cells if at not in (*taken, symbols) and not _ROW_NUMBERS.fullmatch(table.names[at])]
     values = [at for at in others if _holds_numbers(table, at)]
     dates_and_text = [at for at in table.cells if at not in values]
     return SeriesRows(table, stamps, symbols, values, number_reader(table, dates_and_text, reading.decimal))
+
+
+def _unnamed_date_column(table: Table) -> int | None:
+    others = [at for at in list(table.cells)[:_HEAD_COLUMNS] if columns.role_of(table.names[at]) != "symbol"]
+    dated = [at for at in others if _holds_dates(table, at)]
+    # Large numbers can pass for dates. Of two real dates, such as a quarter's end and its filing, one would look ahead.
+    if len(certain := [at for at in dated if not _holds_numbers(table, at)]) > 1:
+        raise InputError(
+            f"{table.source} has dates in {' and '.join(map(table.name, certain))}. "
+            f'Name the column that dates its values with columns = {{ date = "..." }} {table.keys_go}.'
+        )
+    return next(iter(certain or dated), None)
 
 
 def named_column(table: Table, reading: Reading, role: str) -> int | None:
@@ -129,22 +143,18 @@ def named_column(table: Table, reading: Reading, role: str) -> int | None:
 
 
 def symbol_column(table: Table, reading: Reading, taken: list[int], may_be_wide: bool) -> int | None:
-    """The column that names each row's symbol, among those not `taken`."""
+    """The column that names each row's symbol, among those not `taken`: one named so, or the only one of text."""
     if "symbol" in reading.columns:
         return named_column(table, reading, "symbol")
     names = {at: name for at, name in enumerate(table.names) if at not in taken}
     named = columns.positions_by_role(names).get("symbol", [])
     named += [at for known in _OTHER_SYMBOL_NAMES for at, name in names.items() if columns.simplified(name) == known]
-    # SID and CODE are tickers too, and a wide table has numbers under them.
-    return next(
-        (
-            at
-            for at in named
-            if columns.simplified(names[at]) in ("symbol", "ticker", "permno")
-            or not (may_be_wide and _holds_numbers(table, at))
-        ),
-        None,
-    )
+    for at in named:
+        # SID and CODE are tickers too, and a wide table has numbers under them.
+        if columns.simplified(names[at]) in _NEVER_TICKERS or not (may_be_wide and _holds_numbers(table, at)):
+            return at
+    text = [] if may_be_wide else [at for at in names if not (_holds_numbers(table, at) or _holds_dates(table, at))]
+    return text[0] if len(text) == 1 else None
 
 
 def labels_of(table: Table, column: int) -> tuple[Array, list[str]]:

@@ -131,6 +131,13 @@ def test_a_month_after_a_month_end_is_a_month_end(panel):
     assert DAYS[values == CPI["2019-06-01"]][0] == pd.Timestamp("2019-07-31")
 
 
+def test_on_monthly_bars_only_a_series_dated_at_the_months_start_needs_a_lag():
+    monthly = read(CLOSES.resample("ME").last())
+    np.testing.assert_array_equal(joined(monthly, series={"file": CPI.to_period("M")}).series["cpi"], CPI["2019":])
+    with pytest.raises(outsample.InputError, match="needs a lag"):
+        joined(monthly, series={"file": CPI})
+
+
 def test_a_dated_value_reaches_intraday_bars_on_the_next_day():
     hours = pd.DatetimeIndex([day + pd.Timedelta(hours=hour) for day in DAYS[:10] for hour in range(10, 16)])
     hourly = read(pd.DataFrame({"close": CLOSES["AAA"].to_numpy()[:60]}, hours))
@@ -148,6 +155,11 @@ def test_a_daily_series_needs_no_lag_and_is_not_carried_far_past_its_end(panel):
     expected = vix.reindex(DAYS).ffill().where(DAYS <= "2020-07-10")
     np.testing.assert_array_equal(found.series["vix"], expected)
     assert "vix ends early. Its last value became known on 2020-06-30" in texts(found, "series")
+
+
+def test_a_symbol_among_other_columns_is_a_feature_of_all(panel):
+    found = joined(panel, series={"file": CLOSES[["AAA", "CCC"]].rename(columns={"CCC": "vix"})})
+    assert {name: values.ndim for name, values in found.series.items()} == {"AAA": 1, "vix": 1}
 
 
 def test_series_by_symbol_long_or_wide(panel):

@@ -84,6 +84,11 @@ LAYOUTS = {
         "frame": long(wide, "b").rename(columns={"date": "when", "symbol": "who"}).assign(a=1.0),
         "columns": {"date": "when", "symbol": "who", "score": "b"},
     },
+    "ends of periods": lambda wide: wide.to_period("M").to_timestamp(how="end"),
+    "long with no names": lambda wide: wide.stack().reset_index(),
+    "long with unusual names": lambda wide: long(wide).set_axis(["as of", "Security ID", "q"], axis=1).iloc[:, ::-1],
+    "long file with no names": lambda wide: saved(wide.unstack()),
+    "long file with no header": lambda wide: saved(wide.stack(), header=False),
     "long file": lambda wide: saved(long(wide, "Signal"), index=False),
     "long file with row numbers": lambda wide: saved(long(wide).rename(lambda row: row + 2000)),
     "wide file": saved,
@@ -112,6 +117,14 @@ def test_a_month_end_signal_holds_from_the_months_last_bar_in_every_layout(panel
 def test_a_frame_can_be_kept_as_a_file(panel, layout):
     frame_as_file(LAYOUTS[layout](MONTHLY), Path("kept.parquet"))
     assert_same(values_of(placed(panel, "kept.parquet")), values_of(placed(panel, MONTHLY)))
+
+
+def test_symbols_that_are_numbers():
+    codes = {"000001": 1, "2002": 2002, "600519": 600519}
+    panel = read({code: CLOSES.iloc[:, at].to_frame("close") for at, code in enumerate(codes)})
+    wide = DAILY.iloc[:, :3].set_axis(list(codes.values()), axis=1)
+    for model in (wide, wide.unstack(), saved(long(wide).rename(columns={"symbol": "code"}), index=False)):
+        assert_same(values_of(placed(panel, model)), wide.set_axis(list(codes), axis=1))
 
 
 def test_a_weekend_month_end_waits_for_monday_if_orders_fill_on_their_origin(panel):
@@ -273,6 +286,7 @@ def test_daily_forecasts_of_returns_do_not_hold(panel):
         (long(CLOSES, "close"), "seems to hold prices"),
         (pd.concat([long(DAILY), long(DAILY + 1).head(1)]), "rows 1 and 2606.*two different values for 2019-01-01"),
         (DAILY.shift(-4000, "D"), "no forecasts from 2019-01-01 to 2020-12-31.*Its own run from 2008"),
+        (long(DAILY).rename(columns={"date": "measured"}).assign(filed=DAYS[-1]), "dates in measured and filed"),
         (DAILY * np.nan, "every cell is empty"),
         (DAILY.iloc[:0], "has no rows"),
         (DAILY.reset_index(drop=True), "date"),
