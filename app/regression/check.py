@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from outsample.api.running import Progress
 from outsample.engine.base.files import files_below, staged_folder
+from outsample.engine.base.progress import Progress
 from outsample.engine.prices.load import load_quotes, price_files
 from outsample.engine.results import comparison as diff
 from outsample.engine.results.findings import Findings
@@ -55,7 +55,7 @@ def folders_to_check(folders: Sequence[str | Path] | None) -> list[Path]:
 
 
 def check_folder(
-    folder: Path, update: bool = False, jobs: int | None = None, progress: Progress = None, worse: bool = False
+    folder: Path, update: bool = False, jobs: int | None = None, progress: Progress | None = None, worse: bool = False
 ) -> diff.Comparison:
     saved = layout.read_saved(folder)
     if update:
@@ -100,7 +100,7 @@ def _compared(saved: Saved, noise: Noise, worse: bool) -> diff.Comparison:
     def seed_noise(old: str, new: str) -> SeedNoise | None:
         if saved.format > 1:
             return SeedNoise(**measured) if (measured := saved.expected["seed_noise"].get(old)) else None
-        return (noise.over_seeds if worse else noise.within_ensembles).get(new)  # format 1 did not measure it
+        return noise.over_seeds.get(new)  # format 1 did not measure it
 
     pairs = model_pairs(*records, seed_noise)
     failing = [one for one in found if one.stage == "inputs" or not worse]

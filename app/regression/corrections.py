@@ -77,6 +77,14 @@ def _has_gaps(_: Summary, findings: Findings) -> bool:
     return bool((findings.table.row < 0).any())
 
 
+def _ruined(_: Summary, findings: Findings) -> list[str]:
+    return [name for name, portfolio in findings.evaluation.portfolios.items() if portfolio.ruined]
+
+
+def _unchecked(before: Summary, findings: Findings) -> list[str]:
+    return [name for name in findings.provenance.unchecked if before["models"].get(name, {}).get("lookahead_checked")]
+
+
 def _new_verdicts(before: Summary, findings: Findings) -> list[str]:
     old, new = before["models"], findings.evaluation.results
     return [name for name in old if name in new and old[name]["verdict"] != new[name].verdict]
@@ -126,7 +134,7 @@ CORRECTIONS = (
         "0.2.0",
         ("forecasts",),
         lambda _, findings: _of_kinds(findings, *PRESETS, "python"),
-        "seeds and the order of pooled rows do not depend on symbols' names, so random models draw other numbers.",
+        "seeds do not depend on symbols' names, and pooled rows come in order of time. `--worse` allows for that.",
     ),
     Correction(
         "0.2.0",
@@ -140,7 +148,7 @@ CORRECTIONS = (
         "0.2.0",
         _EVERYWHERE,
         lambda _, findings: bool(_of_kinds(findings, "file")),
-        "supplied forecasts are judged on their own schedule and dates, and need no training span.",
+        "supplied forecasts are judged on their own schedule and dates, and need no training span (set `train`).",
     ),
     Correction("0.2.0", ("trading",), _can_drift, "each decision restores the target weights."),
     Correction("0.2.0", ("trading",), _lacked_cash, "an order that lacked cash is sent again while it is wanted."),
@@ -150,7 +158,9 @@ CORRECTIONS = (
         _has_untradable_bar,
         "orders do not fill on halted, stale or limit-locked bars, and are sent again.",
     ),
-    Correction("0.2.0", ("trading",), _has_ties, "symbols that tie under the `rank` rule share their place."),
+    Correction("0.2.0", ("trading",), _has_ties, "under the `rank` rule, tied symbols are in or out together."),
+    Correction("0.2.0", ("trading",), _ruined, "an account is ruined at any open at which its equity is gone."),
+    Correction("0.2.0", ("statistics",), _unchecked, "a model that arrives fitted is not vouched for."),
     Correction(
         "0.2.0",
         ("trading",),
@@ -162,7 +172,7 @@ CORRECTIONS = (
         ("statistics",),
         _new_verdicts,
         "skill is tested as timing or selection, in place of a positive R², and a ruined account has no edge.",
-        ("decided_by", "years_needed", "evidence.forecast.p_value", "evidence.leak"),
+        ("decided_by", "years_needed", "evidence.forecast.p_value", "evidence.leak", "search.overfitting_probability"),
     ),
     Correction(
         "0.2.0",

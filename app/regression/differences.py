@@ -209,7 +209,7 @@ def statistics_differences(
 ) -> list[Difference]:
     old, new = ({key: side[key] for key in _FACTS} for side in (before, after))
     new["search"] = {key: new["search"].get(key) for key in old["search"]}
-    facts = list(diff.changed_values(old, new).values())
+    facts = [text for key, text in diff.changed_values(old, new).items() if not key.startswith(left_out)]
     facts += [
         f"model {name} is gone"
         for name in before["models"]

@@ -13,7 +13,7 @@ import pandas as pd
 
 from outsample.engine.base.errors import InputError
 from outsample.engine.base.files import file_name
-from outsample.engine.prices.load import Frames, _named, load_quotes, price_files
+from outsample.engine.prices.load import Frames, load_quotes, named_frames, price_files
 from outsample.engine.prices.quotes import Quotes
 from outsample.engine.settings.data import DataSettings
 from outsample.engine.tables.bar_times import is_intraday
@@ -50,7 +50,7 @@ def _frozen_prices(data: DataSettings, frames: Frames | None, stage: Path) -> tu
     if frames is None and data.files and not data.tickers and (are_returns or not data.symbols):
         return {"files": [_copied(path, stage, PRICES) for path in price_files(data.files)]}, {"files"}
     if frames is not None and are_returns:
-        files = {f"{PRICES}/{file_name(name)}.parquet": frame for name, frame in _named(frames).items()}
+        files = {f"{PRICES}/{file_name(name)}.parquet": frame for name, frame in named_frames(frames).items()}
         for name, frame in files.items():
             frame_as_file(frame, stage / name)
         return {"files": list(files)}, {"files"}

@@ -78,17 +78,17 @@ class Noise:
     def over_seeds(self) -> dict[str, paired.SeedNoise]:
         """For each candidate that depends on the seed."""
         trained = {model.name for model in self.scenario.candidates if isinstance(model, TrainedSettings)}
-        single = sorted((trained | self._selectors_among(trained)) - set(self.within_ensembles))
+        single = sorted((trained | self._selectors_among(trained)) - set(self._within_ensembles))
         own = self.table.forecasts
         seeded = [name for name in single if moved(own[name].values, self._first_reseed.forecasts[name].values).any()]
         if not seeded:
-            return self.within_ensembles
+            return self._within_ensembles
         walks = [self.table, self._first_reseed, *(self._reseed(step) for step in range(2, _RESEEDS + 1))]
         tables = [study.scored_table(self.scenario, walk) for walk in walks]
-        return self.within_ensembles | {name: self._spread([one.forecasts[name] for one in tables]) for name in seeded}
+        return self._within_ensembles | {name: self._spread([one.forecasts[name] for one in tables]) for name in seeded}
 
     @cached_property
-    def within_ensembles(self) -> dict[str, paired.SeedNoise]:
+    def _within_ensembles(self) -> dict[str, paired.SeedNoise]:
         """The part of `over_seeds` that needs no walk, since these models average several seeds already."""
         return {
             name: self._spread([replace(one, values=values, seeds=None) for values in one.seeds], len(one.seeds))

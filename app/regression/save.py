@@ -6,9 +6,10 @@ from typing import Any
 
 import tomli_w
 
-from outsample.api.running import Progress, run_and_record
+from outsample.api.running import run_and_record
 from outsample.engine.base.errors import InputError
 from outsample.engine.base.files import files_below, staged_folder
+from outsample.engine.base.progress import Progress
 from outsample.engine.prices.load import load_quotes
 from outsample.engine.walk.schedule import Resources
 from outsample.output.ownership import input_paths, refuse_strangers, refuse_unwritable, remove_files
@@ -28,7 +29,7 @@ def save(
     *,
     prices: Any = None,
     jobs: int | None = None,
-    progress: Progress = None,
+    progress: Progress | None = None,
     **keys: Any,
 ) -> Result:
     """Run a scenario and freeze it into `folder`, for `check` to replay with no network.

@@ -53,11 +53,11 @@ def as_grid(rows: pd.DataFrame, values: pd.Series) -> pd.DataFrame:
 def model_pairs(
     before: Record, after: Record, seed_noise: Callable[[str, str], paired.SeedNoise | None]
 ) -> list[ModelPair]:
-    """`seed_noise` is asked for a pair of names only if something about that pair has changed."""
+    """`seed_noise` is asked for a pair of names only if their forecasts differ."""
     found = {names: _differences(before, after, *names) for names in paired_names(before.summary, after.summary)}
     tests, pairs = sum(map(len, found.values())), []
     for names, differences in found.items():
-        noise = seed_noise(*names) if differences else None
+        noise = seed_noise(*names) if any(one.measure != "sharpe" for one in differences) else None
         pairs.append(ModelPair(*names, tuple(one.tested(noise, tests) for one in differences)))
     return pairs
 
