@@ -76,6 +76,11 @@ class Ledger:
         rates = [self.interest.asof(day) if isinstance(self.interest, pd.Series) else self.interest for day in days]
         return sum(self.cash * (rate + spread) - short * self.borrow for rate in rates) / 365
 
+    def _largest_order(self, quote):
+        moves = self.impact * quote["volatility"]
+        share = min(self.participation, (0.1 / moves) ** 2 if moves else math.inf)
+        return share * quote["usual"] if share < math.inf else math.inf
+
     def _trade(self, date, quotes, prices, wanted, scale):
         """False if there is no equity left."""
         value, orders, unfinished = self._worth(prices), {}, set()
@@ -88,9 +93,7 @@ class Ledger:
                 continue
             self.waiting.remove(symbol)
             if amount and (not wanted[symbol] or abs(amount) > (1e-9 + self.band * abs(wanted[symbol])) * value):
-                cap = (
-                    self.participation * quotes[symbol]["usual"] / scale if self.participation < math.inf else math.inf
-                )
+                cap = self._largest_order(quotes[symbol]) / scale
                 orders[symbol] = math.copysign(min(abs(amount), cap), amount)
                 unfinished |= {symbol} if abs(amount) > cap else set()
 

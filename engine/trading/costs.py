@@ -9,9 +9,9 @@ from outsample.engine.base.errors import InputError
 from outsample.engine.settings.trading import TradingSettings
 from outsample.engine.trading.market import Market
 
-USUAL_VOLUME_BARS = 21
-# The square-root law means nothing out there, and a sale must still bring in money.
-_LARGEST_SLIPPAGE = 0.9
+_USUAL_VOLUME_BARS = 21
+# Nobody would send an order that moves its price further, and one barely traded share would decide the whole result.
+_LARGEST_IMPACT = 0.1
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,6 @@ class TradingCosts:
     fee: float
     spread: float
     liquidity: Liquidity | None  # None where an order's size does not matter
-
-    @property
-    def largest_impact(self) -> float:
-        return max(_LARGEST_SLIPPAGE - self.spread, 0)
 
 
 def check_has_volume(market: Market, settings: TradingSettings) -> None:
@@ -63,6 +59,8 @@ def _liquidity(market: Market, traded: Array, settings: TradingSettings) -> Liqu
     impact = settings.impact * before_each_bar(panel.volatility) / np.sqrt(usual)
     unknown = np.isnan(impact)
     largest = usual * (settings.max_participation or np.inf)
+    if settings.impact:
+        np.minimum(largest, (_LARGEST_IMPACT / impact) ** 2, out=largest)
     impact[unknown], largest[unknown] = 0, 0
     # Closing a position in a delisted symbol is a settlement, which moves no price.
     largest[market.delisted] = np.inf
@@ -71,7 +69,7 @@ def _liquidity(market: Market, traded: Array, settings: TradingSettings) -> Liqu
 
 def _usual_volume(traded: Array) -> Array:
     """The mean value traded on those of the last bars that have any; NaN where none has."""
-    has_volume, window = traded > 0, np.ones(USUAL_VOLUME_BARS)
+    has_volume, window = traded > 0, np.ones(_USUAL_VOLUME_BARS)
     total, bars = (np.convolve(part, window)[: len(traded)] for part in (np.where(has_volume, traded, 0), has_volume))
     usual: Array = total / np.where(bars > 0, bars, np.nan)
     return usual

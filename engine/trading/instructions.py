@@ -63,7 +63,7 @@ def instruct(
     amount = np.where(sent, wanted if liquidity is None else wanted.clip(-largest, largest), 0)
     impact, most_shares = np.zeros((len(target), 1)), np.full((len(target), 1), np.inf)
     if liquidity is not None:
-        impact = np.minimum(liquidity.impact * np.sqrt(np.abs(amount) * scale[:, None]), costs.largest_impact)
+        impact = liquidity.impact * np.sqrt(np.abs(amount) * scale[:, None])
         most_shares = np.where(sent, largest / window.price, np.inf)
     weights, missing = np.where(sent, target, np.nan), np.zeros(amount.shape)
     paid_for, lacks_cash = _affordable_share(amount, impact, book, target, costs)

@@ -18,7 +18,7 @@ def invented_market(random, count):
     for number in range(count):
         close = 50 * np.cumprod(1 + random.uniform(-0.03, 0.03, BARS))
         bars = pd.DataFrame({"close": close, "open": close * random.uniform(0.99, 1.01, BARS)}, days)
-        bars["volume"] = random.uniform(500, 5_000, BARS)
+        bars["volume"] = random.uniform(500, 5_000, BARS) / (200 if number == 2 else 1)
         bars["can_buy"], bars["can_sell"] = random.random((2, BARS)) > random.choice([0, 0.2])
         if number and random.random() < 0.3:
             bars = bars.drop(days[FIRST + 3 :: 4])

@@ -114,6 +114,12 @@ def test_an_order_above_the_cap_on_participation_is_worked_over_several_bars(bac
     assert (orders.size * orders.price).tolist() == pytest.approx([30_000, 30_000, 20_000], rel=0.01)
 
 
+def test_no_order_moves_its_price_by_more_than_a_tenth(backtester_of):
+    orders = backtester_of(zigzag(40), 30, impact=1, capital=1e12).trade(restored([1] * 10, every=99)).orders
+    assert orders.impact.tolist() == pytest.approx([0.1] * 9)
+    assert (orders.slippage / 0.1002).tolist() == pytest.approx([1e8] * 9)
+
+
 def test_a_symbol_with_no_volume_is_as_thin_as_the_thinnest(backtester_of):
     bars = zigzag(40)["A"]
     symbols = {"A": bars, "B": bars.assign(volume=bars["volume"] * 4), "C": bars.assign(volume=np.nan)}
