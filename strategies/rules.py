@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from outsample.engine.base.aligning import aligned
 from outsample.engine.base.arrays import Array
 from outsample.engine.base.errors import InputError
 from outsample.engine.base.references import reference_in
@@ -136,13 +137,7 @@ class _UsersRule:
 
         def weights(rows: int) -> Array:
             given = self.function(forecasts.iloc[:rows].copy(), closes.iloc[: earlier + rows].copy())
-            if isinstance(given, pd.DataFrame):
-                if unknown := set(given.columns) - set(forecasts.columns):
-                    raise ValueError(f"it returned weights for {unknown.pop()!r}, which is not a symbol")
-                given = given.reindex(index=forecasts.index[:rows], columns=forecasts.columns)
-            elif isinstance(given, pd.Series):
-                given = given.reindex(forecasts.index[:rows])
-            values = np.asarray(given, dtype=float).reshape(rows, forecasts.shape[1])
+            values = aligned(given, forecasts.index[:rows], signals.market.symbols).reshape(rows, forecasts.shape[1])
             if np.isinf(values).any():
                 raise ValueError("it returned an infinite weight")
             return np.where(np.isnan(values), 0, values)

@@ -1,4 +1,4 @@
-"""An account kept one bar and one order at a time, from the manual alone. It shares no code with the engine."""
+"""An account kept one bar and one order at a time. It shares no code with the engine."""
 
 import math
 from dataclasses import dataclass, field
