@@ -66,7 +66,7 @@ class ModelRow:
         made = self.make(seed)
         prices, truth = made if isinstance(made, tuple) else (made, None)
         with scratch():
-            keys = {"models": [self._model(prices)], "trading": {"rule": self.rule}}
+            keys: dict[str, Any] = {"models": [self._model(prices)], "trading": {"rule": self.rule}}
             summary = outsample.run(prices, walk={"train": 756}, jobs=1, cache=False, **keys).summary
         best, true_r2 = summary["models"][ranked_candidates(summary)[0]], 0.0
         if truth is not None:
@@ -126,7 +126,8 @@ class SignalRow:
         schedule = every_bar(table, self.horizon) if issued is None else between_issues(table, issued, values, 1)
         if not self.has_skill:
             ranks = by_date(schedule, {"": values}, [""])[""] if len(table.symbols) > 1 else None
-            if not skill_p_value(timing(table, values, self.horizon).test, ranks and selection(ranks)) < LEVEL:
+            tests = timing(table, values, self.horizon).test, selection(ranks) if ranks else None
+            if not skill_p_value(*tests) < LEVEL:
                 return Case("", float(np.nanmean(ranks.rank_ic)) if ranks else np.nan)
         result = markets.evaluated(table).results["signal"]
         rank_ic = result.cross_section.rank_ic if result.cross_section else np.nan
@@ -187,6 +188,7 @@ SIGNAL_ROWS = (
     SignalRow("One walk", "noise", strength=0.07),
     SignalRow("One walk", "noise", strength=0.14, lasts=0.5),
     SignalRow("100 shares", "noise", strength=0.0112),
+    SignalRow("100 shares", "slow noise", every=21, strength=0.02),
 )
 
 

@@ -33,7 +33,8 @@ class Market:
 
     @property
     def times(self) -> pd.DatetimeIndex:
-        return pd.DatetimeIndex(np.busday_offset("2005-01-03", np.arange(len(self.returns))), name="date").as_unit("us")
+        days = np.busday_offset("2005-01-03", np.arange(len(self.returns)), roll="forward")
+        return pd.DatetimeIndex(days, name="date").as_unit("us")
 
     def frame(self, values: Array) -> pd.DataFrame:
         return pd.DataFrame(values, self.times, [f"S{number:04}" for number in range(len(self.beta))])

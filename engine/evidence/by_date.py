@@ -112,7 +112,7 @@ def _quantile_figures(signal: Ranks, outcomes: Ranks, quantiles: int) -> dict[st
     returns = np.where(signal.known, outcomes.values, 0)
     cuts = [signal.share_from((signal.count - 1) * cut // quantiles + 1) for cut in range(1, quantiles)]
     means, turnover = np.full((2, len(returns), quantiles), np.nan)
-    for quantile, (lower, upper) in enumerate(pairwise([signal.known.astype(float), *cuts, 0])):
+    for quantile, (lower, upper) in enumerate(pairwise([signal.known, *cuts, np.zeros(returns.shape)])):
         shares = lower - upper
         sizes = np.where(signal.count >= quantiles, shares.sum(axis=1), 0)
         means[:, quantile] = quotient(row_products(shares, returns), sizes)

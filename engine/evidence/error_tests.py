@@ -79,7 +79,7 @@ def slope_test(outcomes: Outcomes, forecast: Array, actual: Array, weights: Arra
     weighted = outcomes.centred(forecast, weights)
     if weights is not None:
         weighted *= weights
-    variance = weighted @ outcomes.centred(forecast, weights)
+    variance = float(weighted @ outcomes.centred(forecast, weights))
     if not variance > 1e-18 * (forecast @ (forecast if weights is None else weights * forecast)):
         return Slope()
     weighted *= outcomes.centred(actual, weights)

@@ -12,8 +12,8 @@ from outsample.engine.forecasts.ranks import quotient
 from outsample.engine.tables.bar_times import label
 
 _TRIMMED = 0.2  # the shortest period on either side of a break, as a share of the test
-_CRITICAL = 2.75  # the best of so many t-statistics passes this by chance about one time in twenty-five
-_MOST_LEFT = 0.5
+_CRITICAL = 3.25  # the best of so many t-statistics passes this by chance less than one time in a hundred
+_MOST_LEFT = 1 / 3
 _LEAST_DATES = 60
 
 
@@ -31,7 +31,7 @@ class Fade:
 def fade(
     of: Literal["skill", "profit"], measure: str, series: Array, times: pd.DatetimeIndex, overlap: int = 1
 ) -> Fade | None:
-    """The clearest date after which a series' mean, having been above zero, fell by more than half, if there is one.
+    """The clearest date after which a series' mean, having been above zero, lost two thirds, if there is one.
 
     It is Andrews's (1993) test for a break at an unknown date, one-sided, with each period's own variance.
     """

@@ -1,20 +1,16 @@
 """The candidates are judged together, since each one is a trial that counts against the others."""
 
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 
 from outsample.engine.evidence import verdict
 from outsample.engine.evidence.accounts import Accounts
-from outsample.engine.evidence.alpha import Alpha
 from outsample.engine.evidence.fading import Fade, fade
 from outsample.engine.evidence.inference import holm
 from outsample.engine.evidence.results import PASSIVE, Evidence, ModelResult
-from outsample.engine.evidence.skill import SkillEvidence
 from outsample.engine.trading.portfolio import Portfolio
-
-Tested = TypeVar("Tested", bound=SkillEvidence | Alpha | None)
 
 
 def judged(
@@ -35,7 +31,8 @@ def judged(
 
 
 def _after_search(gathered: list[Evidence], trials: int) -> list[Evidence]:
-    def corrected(tests: list[Tested]) -> list[Tested]:
+    def corrected(tests: list[Any]) -> list[Any]:
+        """Each candidate's test of one kind, or None where the study has no such test."""
         p_values = holm([test.p_value if test else np.nan for test in tests], trials)
         return [test and replace(test, p_value_after_search=p) for test, p in zip(tests, p_values, strict=True)]
 

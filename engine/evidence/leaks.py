@@ -55,9 +55,9 @@ def leak_bounds(schedule: Schedule, signal: Array, after_fill: Array, bars: int 
     values, close_to_close = at_rows(signal, starts), schedule.returns(part, starts, bars)
     values[np.isnan(close_to_close)] = np.nan
     overlap = 1 if bars == 1 else math.ceil(schedule.overlap / part.step)
-    independent = min(len(starts) / overlap, np.count_nonzero(~np.isnan(values).all(axis=1)))
+    independent = min(len(starts) / overlap, int(np.count_nonzero(~np.isnan(values).all(axis=1))))
     outcomes, ranks = (at_rows(after_fill, starts), close_to_close), ranked(values)
-    pooled = [_pooled_bound(pooled_rank_correlation(values, one), float(independent)) for one in outcomes]
+    pooled = [_pooled_bound(pooled_rank_correlation(values, one), independent) for one in outcomes]
     return LeakBounds(*pooled, *(_bound_by_date(rank_correlations(ranks, ranked(one)), overlap) for one in outcomes))
 
 

@@ -12,6 +12,7 @@ from outsample.engine.evidence.inference import normal_quantile
 from outsample.engine.trading.performance import FLAT
 
 _OVERFITTING_BLOCKS = 16
+_TIED = 1e-9
 _SYMBOLS_AT_ONCE = 64
 
 
@@ -86,8 +87,10 @@ def overfitting_probability(excess: Array) -> float:
     first, second = (np.array([(block**power).mean(axis=0) for block in blocks]) for power in (1, 2))
     halves = np.array(list(itertools.combinations(range(_OVERFITTING_BLOCKS), _OVERFITTING_BLOCKS // 2)))
     means, squares = first[halves].mean(axis=1), second[halves].mean(axis=1)
-    inside = means / np.sqrt(np.maximum(squares - means**2, FLAT**2))
+    inside = means / np.sqrt(np.maximum(squares - means**2, FLAT))
     outside = inside[::-1]  # combinations come in the reverse order of their complements
-    chosen = outside[np.arange(len(halves)), inside.argmax(axis=1)][:, None]
-    balance = (outside > chosen).sum(axis=1) - (outside < chosen).sum(axis=1)
+    # Candidates that hold the same positions tie, however a processor rounds.
+    best = (inside >= inside.max(axis=1, keepdims=True) - _TIED).argmax(axis=1)
+    chosen = outside[np.arange(len(halves)), best][:, None]
+    balance = (outside > chosen + _TIED).sum(axis=1) - (outside < chosen - _TIED).sum(axis=1)
     return mean((balance > 0) + 0.5 * (balance == 0))

@@ -101,15 +101,15 @@ def outcomes_at(table: ForecastTable, horizon: int) -> Outcomes:
 
 def outcomes_between_issues(table: ForecastTable, issued: Array, values: Array, horizon: int) -> Outcomes:
     """For a signal whose [R] values each stand from the bar on which they are `issued` until they change or lapse."""
-    panel, ends = table.panel, changes(issued, values)
-    ends[panel.offsets[1:] - 1] = True
-    ends = np.flatnonzero(ends)
+    panel = table.panel
+    ends = np.union1d(np.flatnonzero(changes(issued, values)), panel.offsets[1:] - 1)
     rows, bars = ends[:-1], np.diff(ends)
     kept = (issued & table.is_origin & panel.is_member)[rows] & (panel.symbol_of[rows] == panel.symbol_of[ends[1:]])
     rows, bars = rows[kept], bars[kept]
     usual, actual = np.median(bars) if len(bars) else 1, _returns(table, table.price, rows, bars)
     is_cut_short = (panel.date[rows + bars] == len(panel.times) - 1) & (bars < NEARLY_OVER * usual)
-    rows, bars, actual = (entries[~np.isnan(actual) & ~is_cut_short] for entries in (rows, bars, actual))
+    kept = ~np.isnan(actual) & ~is_cut_short
+    rows, bars, actual = rows[kept], bars[kept], actual[kept]
     # Symbols that are issued on different dates overlap each other.
     overlap = max(round(usual * len(np.unique(panel.date[rows])) / len(table.times)), 1)
     past_mean = _past_means(table, table.actual(1), 1)[rows] * bars

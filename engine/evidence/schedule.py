@@ -102,6 +102,6 @@ def _issue_dates(table: ForecastTable, issued: Array, values: Array) -> Array:
     for date in np.flatnonzero(news):
         renewed += news[date]
         if renewed >= _LEAST_SHARE_RENEWED * counts[date] and (counts[date] or (dates and counts[dates[-1]])):
-            dates.append(date)
+            dates.append(int(date))
             renewed = 0
     return np.array(dates, dtype=int)

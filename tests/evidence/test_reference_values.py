@@ -101,3 +101,10 @@ def test_the_break_even_cost_breaks_even():
     costly = outsample.run(bars, models=["ridge"], trading=trading | {"fee_bps": evidence["break_even_cost_bps"]})
     assert evidence["break_even_cost_bps"] > 5
     assert costly.summary["models"]["ridge"]["trading"]["total_return"] == pytest.approx(0, abs=0.01)
+
+
+def test_overfitting_probability_ignores_rounding_between_equal_candidates():
+    random = np.random.default_rng(0)
+    returns = random.normal(0, 0.01, (320, 3))[:, [0, 0, 1, 1, 2]]
+    rounded = returns + random.normal(0, 1e-15, returns.shape)
+    assert luck.overfitting_probability(rounded) == luck.overfitting_probability(returns)

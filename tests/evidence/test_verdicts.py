@@ -16,7 +16,7 @@ TOMORROW = WALK["close"].pct_change().shift(-1).fillna(0)
 
 
 def judged(prices, model="ridge", **keys):
-    summary = outsample.run(prices, models=[model], **keys).summary
+    summary = outsample.run(prices, models=[model], jobs=1, **keys).summary
     return next(iter(summary["models"].values()))
 
 
