@@ -59,6 +59,7 @@ def check_folder(
 ) -> diff.Comparison:
     saved = layout.read_saved(folder)
     if update:
+        layout.refuse_clashing_names(saved.scenario)
         refuse_unwritable(folder)
     scenario, resources = saved.scenario, Resources(jobs, cache=False, progress=progress)
     panel = study.load_panel(scenario, load_quotes(scenario.data))

@@ -20,7 +20,6 @@ from outsample.regression import saved as layout
 from outsample.regression.noise import distance
 from outsample.regression.saved import Saved
 from outsample.reports.wording import counted
-from outsample.strategies.settings.supplied import FileSettings
 
 Stage = Literal["inputs", "settings", "forecasts", "trading", "statistics"]
 _MOST_NAMED = 5
@@ -44,11 +43,14 @@ def input_differences(saved: Saved, panel: Panel) -> Iterator[Difference]:
     """A file of signals is the model under test, so a change to it counts with the settings."""
     prices = [Difference("inputs", f"Prices changed: {change}.") for change in _price_changes(saved, panel)]
     yield from prices[:_MOST_NAMED]
-    signals = {Path(model.path) for model in saved.scenario.candidates if isinstance(model, FileSettings)}
+    signals = {model.get("path") for model in saved.summary["settings"]["models"].values()}
     inputs = set(saved.expected.get("files", ())) - {layout.SCENARIO, *layout.TABLES}
     for name in layout.changed_files(saved.folder, saved.expected, inputs):
         if not (prices and name.startswith(f"{layout.PRICES}/")):
-            yield Difference("settings" if saved.folder / name in signals else "inputs", f"Input changed: {name}.")
+            yield Difference(
+                "settings" if Path(name).name in signals and name.startswith(f"{layout.INPUTS}/") else "inputs",
+                f"Input changed: {name}.",
+            )
 
 
 def _price_changes(saved: Saved, panel: Panel) -> Iterator[str]:

@@ -43,6 +43,7 @@ def save(
     """
     scenario, frames = scenario_and_frames(source, prices, keys)
     folder = Path(folder).absolute()
+    saved.refuse_clashing_names(scenario)
     refuse_unwritable(folder)
     own = saved.own_files(folder)
     _refuse_to_lose_inputs(scenario, folder, own)

@@ -78,7 +78,7 @@ def saved_folders(folder: Path) -> list[Path]:
 def read_saved(folder: Path) -> Saved:
     """Raises `InputError` if any part is missing, emptied or damaged."""
     expected = read_expected(folder / EXPECTED, FORMAT)
-    for name in (SCENARIO, *expected.get("files", ())):
+    for name in (SCENARIO, *(name for name in TABLES if name in expected.get("files", ()))):
         if not (folder / name).is_file():
             raise InputError(f"{folder / name} is missing. Restore it.")
     if changed := changed_files(folder, expected, TABLES):
@@ -109,10 +109,15 @@ def _table_faults(saved: Saved) -> Iterator[tuple[str, str]]:
         yield FORECASTS, "it has lost rows"
 
 
+def refuse_clashing_names(scenario: Scenario) -> None:
+    if name := next((model.name for model in scenario.candidates if model.name in (*KEYS, "date")), None):
+        raise InputError(f"A saved scenario has a column {name!r} of its own. Give the model another name.")
+
+
 def changed_files(folder: Path, expected: dict[str, Any], among: Collection[str]) -> list[str]:
-    """Those of the files that are not as they were saved. Format 1 cannot tell."""
-    files = expected.get("files", {})
-    return [name for name in files if name in among and file_digest(folder / name) != files[name]]
+    """Those of the files that are gone, or not as they were saved. Format 1 cannot tell."""
+    files = {name: was for name, was in expected.get("files", {}).items() if name in among}
+    return [name for name, was in files.items() if not (folder / name).is_file() or file_digest(folder / name) != was]
 
 
 def own_files(folder: Path) -> set[str]:

@@ -114,3 +114,12 @@ def test_some_symbols_of_a_file_whose_habits_other_inputs_share():
     data = {"symbols": ["S000é", "S001é"], "members": "given/members.csv", "date_order": "dmy", "encoding": "cp1252"}
     assert_frozen("given/all.csv", data=data, models=["ridge"])
     assert len(list(Path("moved/prices").iterdir())) == 2
+
+
+def test_a_symbol_can_be_dropped_on_purpose():
+    outsample.save(PRICES, "saved", models=["drift"], **KEYS)
+    Path("saved/prices/S005.csv").unlink()
+    scenario = Path("saved/scenario.toml")
+    scenario.write_text(scenario.read_text().replace('"prices/S005.csv",', ""))
+    assert outsample.check("saved", worse=True, jobs=1)[0].differences[0] == "Prices changed: S005 was removed."
+    assert [outsample.check("saved", update=update, jobs=1)[0].passed for update in (True, False)] == [True, True]
