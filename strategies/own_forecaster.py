@@ -14,6 +14,7 @@ from outsample.engine.base.errors import InputError
 from outsample.engine.base.user_errors import blamed_on
 from outsample.engine.walk.protocol import Fit, Past
 from outsample.strategies.learner import Learner
+from outsample.strategies.portable import Carried
 from outsample.strategies.regressor import seeded
 
 
@@ -31,12 +32,12 @@ class OwnForecaster(Learner):
         index, outputs = self._index(past), past.labels.shape[1]
         frame = pd.DataFrame(past.features, index, list(past.feature_names), copy=True)
         with seeded(seed), blamed_on("fit"):
-            forecaster = copy.deepcopy(previous.state[0]) if previous else self.build()
+            forecaster = copy.deepcopy(previous.state[0]).model if previous else self.build()
             if wants_labels(forecaster):
                 forecaster.fit(frame, labels=pd.DataFrame(past.labels, index, range(1, outputs + 1), copy=True))
             else:
                 forecaster.fit(frame)
-        return Fit((forecaster, outputs))
+        return Fit((Carried(forecaster), outputs))
 
     def _index(self, past: Past) -> pd.Index:
         dates = pd.DatetimeIndex(past.times, name="date", copy=True)
@@ -49,7 +50,7 @@ class OwnForecaster(Learner):
         forecaster, outputs = fit.state
         with seeded(0), blamed_on("predict"):
             # A copy, so that nothing it keeps from one batch can reach another.
-            labels = np.asarray(copy.deepcopy(forecaster).predict(windows), dtype=float)
+            labels = np.asarray(copy.deepcopy(forecaster).model.predict(windows), dtype=float)
         if labels.size != len(windows) * outputs or labels.shape[:1] != (len(windows),):
             raise InputError(
                 f"predict must return {len(windows)} rows of {outputs}, but returned shape {labels.shape}."

@@ -64,3 +64,21 @@ def portable(thing: Any, is_factory: bool) -> Portable:
         buffer = io.BytesIO()
         _Pickler(buffer).dump((thing, imported_later))
         return Portable(buffer.getvalue(), is_factory, _THIS_PROCESS)
+
+
+@dataclass(frozen=True)
+class Carried:
+    """A fitted model that can be copied, and sent between processes, even with a Keras model inside it."""
+
+    model: Any
+
+    @functools.cached_property
+    def _holds_keras(self) -> bool:
+        return any(map(is_keras, reachable(self.model)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (_arrived, (portable(self.model, is_factory=False),)) if self._holds_keras else (Carried, (self.model,))
+
+
+def _arrived(model: Portable) -> Carried:
+    return Carried(model())

@@ -7,8 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from outsample.strategies.users_objects import attributes_set_by, codes_in, is_code, is_keras, is_users, users_methods
+from outsample.strategies.users_objects import (
+    attributes_filled_by,
+    attributes_set_by,
+    codes_in,
+    is_code,
+    is_keras,
+    is_users,
+    users_methods,
+)
 
+_TRAINING = ("fit", "partial_fit")
 _LOADERS = {"load", "load_model", "load_weights", "read_pickle", "Booster"}
 
 
@@ -50,7 +59,7 @@ def _has_learnt(thing: Any) -> bool:
     learnt = {name for name in state if name.endswith("_") and name[:2] != "__"}
     given = []
     if is_users(thing):
-        learnt |= {*attributes_set_by(kind, "fit", "partial_fit")}
+        learnt |= {*attributes_set_by(kind, *_TRAINING), *attributes_filled_by(kind, *_TRAINING)}
         for start in users_methods(kind, "__init__"):
             given += [*start.__code__.co_consts, *(start.__defaults__ or ())]
             learnt -= set(inspect.signature(start).parameters)

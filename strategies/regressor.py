@@ -14,6 +14,7 @@ from outsample.engine.base.errors import InputError
 from outsample.engine.base.user_errors import blamed_on
 from outsample.engine.walk.protocol import Fit, Past
 from outsample.strategies.learner import Learner
+from outsample.strategies.portable import Carried
 
 _WINDOWS_AT_A_TIME = 16_384
 
@@ -32,10 +33,9 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 def is_classifier(estimator: Any) -> bool:
-    if hasattr(estimator, "__sklearn_tags__") and hasattr(estimator, "get_params"):
-        if (kind := estimator.__sklearn_tags__().estimator_type) is not None:
-            return bool(kind == "classifier")
-    return hasattr(estimator, "predict_proba")
+    is_tagged = hasattr(estimator, "__sklearn_tags__") and hasattr(estimator, "get_params")
+    kind = estimator.__sklearn_tags__().estimator_type if is_tagged else None
+    return hasattr(estimator, "predict_proba") if kind is None else bool(kind == "classifier")
 
 
 def require_two_classes(is_binary: bool) -> None:
@@ -83,7 +83,7 @@ class _OneClass:
 
 @dataclass(frozen=True)
 class _Fitted:
-    estimators: list[Any]  # one for each output
+    estimators: list[Carried]  # one for each output
     binary: bool
 
 
@@ -102,7 +102,7 @@ class Regressor(Learner):
             for output in range(past.labels.shape[1]):
                 labels = past.labels[ends, output].astype(int if self.classifies else float)
                 earlier = previous.state.estimators[output] if previous else None
-                if hasattr(earlier, "partial_fit"):
+                if earlier and hasattr(earlier.model, "partial_fit"):
                     estimator = _ready_to_continue(earlier)
                     estimator.partial_fit(self._rows(past, ends), labels)
                 elif self.classifies and labels.min() == labels.max():
@@ -110,7 +110,7 @@ class Regressor(Learner):
                 else:
                     estimator = unfitted(self.build(), seed)
                     estimator.fit(self._rows(past, ends), labels)
-                estimators.append(estimator)
+                estimators.append(Carried(estimator))
         return Fit(_Fitted(estimators, past.binary))
 
     def _rows(self, past: Past, ends: Array) -> Array:
@@ -125,16 +125,16 @@ class Regressor(Learner):
         rows = windows.reshape(len(windows), -1)
         with seeded(0), blamed_on("predict"):
             columns = [
-                _chance_of_one(estimator, rows.copy()) if self.classifies else estimator.predict(rows.copy())
-                for estimator in fit.state.estimators
+                _chance_of_one(one.model, rows.copy()) if self.classifies else one.model.predict(rows.copy())
+                for one in fit.state.estimators
             ]
             labels = np.column_stack([np.asarray(column, dtype=float).reshape(len(rows)) for column in columns])
         return labels.clip(0, 1) if fit.state.binary else labels
 
 
-def _ready_to_continue(fitted: Any) -> Any:
+def _ready_to_continue(fitted: Carried) -> Any:
     """A copy for `partial_fit`, which makes a single pass and so refuses early stopping."""
-    estimator = copy.deepcopy(fitted)
+    estimator = copy.deepcopy(fitted).model
     if getattr(estimator, "early_stopping", False):
         estimator.early_stopping = False
         if getattr(estimator, "best_loss_", 0) is None:  # a perceptron that stopped early has not tracked it

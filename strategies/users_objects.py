@@ -83,9 +83,21 @@ def attributes_set_by(kind: type, *methods: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def attributes_filled_by(kind: type, *methods: str) -> list[str]:
+    """The names of those that it changes in place, as in `self.slopes[symbol] = ...` or `self.seen.append(...)`."""
+    names = []
+    for method in users_methods(kind, *methods):
+        steps = [step for code in codes_in(method.__code__) for step in dis.get_instructions(code)]
+        for step, second, third in zip(steps, steps[1:], steps[2:], strict=False):
+            is_filled = second.argval in ("append", "extend", "update") or third.opname == "STORE_SUBSCR"
+            if step.opname == "LOAD_ATTR" and is_filled:
+                names.append(step.argval)
+    return names
+
+
 def imported_on_call(function: FunctionType) -> dict[str, ModuleType]:
     """The user's modules that the function imports in its body."""
-    modules = {}
+    modules: dict[str, ModuleType] = {}
     for name in names_used(function.__code__, "IMPORT_NAME"):
         package = name.partition(".")[0]
         with suppress(ImportError, ValueError):  # the function will say so itself, if it comes to that line

@@ -173,8 +173,18 @@ class UsersNetwork:
 
     @cached_property
     def _forward(self) -> Any:
-        def forward(rows: Any) -> Any:
-            return self._as_labels(self.model(rows, training=False))
+        def forward(bars: Any) -> Any:
+            def read(start: Any) -> Any:
+                windows = tf.reshape(bars[:, start : start + self.lookback], (bars.shape[0], *self.row_shape))
+                return self.model(windows, training=False)
+
+            def warm_up(start: Any) -> list[Any]:
+                read(start)
+                return [start + 1]
+
+            if last := bars.shape[1] - self.lookback:
+                tf.while_loop(lambda start: start < last, warm_up, [0], parallel_iterations=1)
+            return self._as_labels(read(last))
 
         return forward if self.model.compiled and self.model.run_eagerly else tf.function(forward)
 
@@ -185,9 +195,7 @@ class UsersNetwork:
         for first in range(0, len(bars), size):
             batch = np.nan_to_num(bars[np.minimum(np.arange(first, first + size), len(bars) - 1)].astype(np.float32))
             self._reset()
-            for start in range(bars.shape[1] - self.lookback + 1):
-                outputs = self._forward(batch[:, start : start + self.lookback].reshape(size, *self.row_shape))
-            labels.append(np.asarray(outputs, dtype=float))
+            labels.append(np.asarray(self._forward(batch), dtype=float))
         return np.concatenate(labels)[: len(bars)]
 
 
@@ -195,7 +203,9 @@ def averaged(networks: list[UsersNetwork]) -> Any:
     """One Keras model that gives the mean of the networks' labels."""
     first = networks[0]
     windows = keras.Input(first.row_shape, first.fixed_batch, name="windows")
+    labels = []
     for number, network in enumerate(networks):
         network.model.name = f"seed_{number}"
-    labels = [network._as_labels(network.model(windows)) for network in networks]
+        labels.append(network._as_labels(network.model(windows)))
+        network.model.compiled = False  # so that the file needs none of the user's losses or schedules
     return keras.Model(windows, keras.layers.Average()(labels) if len(labels) > 1 else labels[0])

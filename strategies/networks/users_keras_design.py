@@ -102,12 +102,14 @@ def design_of(thing: Any) -> Design:
     """The design of a model, layer, optimiser or metric, once it is seen to make the same thing again."""
     try:
         design = _design(thing)
-        copied = _plain_attributes(design())
+        copied = _plain_attributes(made := design())
     except Exception as error:
         raise _cannot_be_copied(thing, " ".join(str(error).split())[:200]) from error
+    if isinstance(thing, keras.Sequential | keras.Function) and len(made.layers) != len(thing.layers):
+        raise _cannot_be_copied(thing, f"the copy has {len(made.layers)} layers, not {len(thing.layers)}")
     # Layers that a model creates only once it is called are not in the copy yet.
-    made = {kind for kind, _, _ in copied}
-    if lost := [one for one in _plain_attributes(thing) - copied if one[0] in made]:
+    kinds = {kind for kind, _, _ in copied}
+    if lost := [one for one in _plain_attributes(thing) - copied if one[0] in kinds]:
         kind, name, value = min(lost, key=str)
         raise _cannot_be_copied(thing, f"{kind}.get_config does not restore {name} = {value}")
     return design
@@ -125,7 +127,7 @@ def _design(thing: Any) -> Design:
     code = [one for one in parts if is_code(one) and not inspect.ismodule(one)]
     functions = [one for one in code if isinstance(one, FunctionType) and is_users(one)]
     with _named_apart(functions), _configured_by_attributes(list(filter(_lacks_a_config, parts))):
-        config = thing.get_config()
+        config = (plain := _without_its_subclass(thing)).get_config()
         # The user's come last, so that they win a shared name.
         outside = sorted((one for one in code if library_of(one) != "keras"), key=is_users)
         named = {keras.saving.get_registered_name(one): one for one in outside}
@@ -133,7 +135,19 @@ def _design(thing: Any) -> Design:
     given = thing._compile_config.config if getattr(thing, "compiled", False) else {}
     compiled_with = {key: given[key] for key in _COMPILED_WITH if key in given}
     built_for = thing.get_build_config() if isinstance(thing, keras.Layer) else None
-    return Design(type(thing), config, custom, compiled_with, built_for)
+    return Design(type(plain), config, custom, compiled_with, built_for)
+
+
+def _without_its_subclass(thing: Any) -> Any:
+    """The plain model, for a subclass whose constructor only wires layers together."""
+    if not isinstance(thing, keras.Sequential | keras.Function) or not is_users(thing):
+        return thing
+    members = [(name, one) for base in type(thing).__mro__ if is_users(base) for name, one in vars(base).items()]
+    if any(isinstance(one, FunctionType) and name != "__init__" for name, one in members):
+        return thing
+    if isinstance(thing, keras.Sequential):
+        return keras.Sequential(thing.layers)
+    return keras.Model(thing.input, thing.output)
 
 
 def _lacks_a_config(thing: Any) -> bool:
@@ -191,9 +205,13 @@ def _named_apart(functions: list[FunctionType]) -> Iterator[None]:
             function.__name__ = name
 
 
+def _is_in_keras(module: object) -> bool:
+    return str(module).partition(".")[0] == "keras"
+
+
 def _registered_names(config: Any) -> Iterator[str]:
     if isinstance(config, dict):
-        if config.get("registered_name") and not str(config.get("module")).startswith("keras"):
+        if config.get("registered_name") and not _is_in_keras(config.get("module")):
             yield config["registered_name"]
         config = list(config.values())
     if isinstance(config, list | tuple):
@@ -230,7 +248,9 @@ def without_names(thing: Any) -> tuple[Any, ...]:
     def renamed(value: Any, key: str) -> Any:
         if isinstance(value, dict):
             inherited = key if key in ("input_layers", "output_layers") else None
-            return {inner: renamed(item, inherited or inner) for inner, item in value.items() if inner != "module"}
+            if "registered_name" in value and not _is_in_keras(value.get("module")):
+                value = value | {"module": None}  # the code itself is hashed, wherever it is kept
+            return {inner: renamed(item, inherited or inner) for inner, item in value.items()}
         if isinstance(value, list | tuple):
             return [renamed(item, key) for item in value]
         is_name = isinstance(value, str) and (

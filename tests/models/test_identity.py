@@ -7,8 +7,12 @@ from pathlib import Path
 
 import pytest
 from models import model_pairs
+from simulated import random_walk
+from sklearn.ensemble import VotingRegressor
 from sklearn.linear_model import Ridge
+from support import forecasts_of
 
+import outsample
 from outsample.strategies.fingerprint import fingerprint
 from outsample.strategies.user_code import load_function
 
@@ -24,6 +28,18 @@ def test_no_two_models_share_an_identity_and_a_new_process_finds_the_same():
     assert [
         name for name, (first, second, built) in here.items() if first == second or None in (first, second, built)
     ] == []
+
+
+def test_two_ensembles_of_one_version_are_not_served_each_others_forecasts():
+    def run(alpha):
+        models = {"mine": {"model": VotingRegressor([("one", Ridge(alpha))]), "version": "1"}}
+        result = outsample.run(random_walk(0, 150), models=models, walk={"train": 100}, jobs=1)
+        return result.findings.walked.fits_trained, forecasts_of(result, "mine")
+
+    (_, first), (trained, second), (trained_again, again) = run(1), run(1000), run(1)
+    assert (trained, trained_again) == (1, 0)
+    assert first.equals(again)
+    assert not first.equals(second)
 
 
 @pytest.mark.parametrize(
@@ -60,9 +76,7 @@ def test_a_module_imported_inside_a_function_counts():
 
 def test_what_cannot_be_hashed_is_never_cached():
     def build():
-        model = Ridge()
-        model.__class__ = type("Connected", (Ridge,), {"database": sqlite3.connect(":memory:")})
-        return model
+        return type("Connected", (Ridge,), {"database": sqlite3.connect(":memory:")})()
 
     assert model_pairs.identity(factory=lambda: Ridge()) is not None
     assert model_pairs.identity(factory=build) is None

@@ -1,5 +1,6 @@
 """Keras models as people write them."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,10 @@ from simulated import sine_wave
 from support import forecasts_of
 
 import outsample
+from outsample.engine.walk.protocol import Past
 from outsample.strategies.catalogue import make_forecaster
 from outsample.strategies.networks.runtime import keras, tf
+from outsample.strategies.networks.users_keras import UsersNetwork
 from outsample.strategies.settings.python import PythonSettings
 
 WINDOWS = np.random.default_rng(0).normal(size=(4, 5, 1)).astype("float32")
@@ -52,6 +55,17 @@ class Stacked(keras.Model):
         return hidden
 
 
+class Wired(keras.Model):
+    def __init__(self, units):
+        windows = keras.Input((5, 1))
+        super().__init__(windows, layers.Dense(1)(layers.SimpleRNN(units)(windows)))
+
+
+class Listed(keras.Sequential):
+    def __init__(self, **options):
+        super().__init__([layers.Flatten(), layers.Dense(1)], **options)
+
+
 class Penalty(keras.Regularizer):
     def __init__(self, size):
         self.size = size
@@ -86,6 +100,8 @@ DESIGNS = {
     "activation": lambda: network(layers.Dense(2, lambda x: x * SHIFT), loss=lambda a, b: tf.abs(a - b)),
     "regulariser": lambda: network(layers.Dense(2, kernel_regularizer=Penalty(3))),
     "functional": residual,
+    "functional subclass": lambda: Wired(2),
+    "sequential subclass": Listed,
     "subclass": lambda: Subclassed(3),
     "subclass given layers": lambda: Stacked(layers.GRU(2), [3, 1]),
 }
@@ -118,10 +134,36 @@ def stateful():
     return model
 
 
+def test_a_stateful_forecast_reads_the_windows_before_it_from_a_cleared_state():
+    network = UsersNetwork.fresh(stateful, PythonSettings(kind="python", factory=stateful), features=1, seed=0)
+    bars = np.random.default_rng(1).normal(size=(8, 8, 1)).astype("float32")
+    ours = network.predict(np.concatenate([bars[:3], bars]))[3:]
+    network.model.layers[0].reset_state()
+    expected = [network.model(bars[:, start : start + 5]) for start in range(4)][-1]
+    np.testing.assert_allclose(ours, expected, atol=1e-6)
+    assert not np.allclose(network.predict(bars[:, -5:]), expected, atol=1e-4)
+
+
 def classifier(last, loss):
     model = keras.Sequential([layers.Flatten(), last])
     model.compile(keras.optimizers.Adam(0.1), loss)
     return model
+
+
+class Wrapper:
+    def fit(self, rows, labels):
+        self.network = network(Gain(2), loss=Pinball())
+        self.network.set_weights([np.full((5, 1), 0.1), np.zeros(1)])
+
+    def predict(self, rows):
+        return self.network(rows[:, :, None])
+
+
+def test_a_fit_that_holds_a_network_can_return_from_a_worker():
+    past = Past(np.ones((9, 1)), np.ones((9, 1)), np.arange(5, 9), np.arange(9), {}, ("return",))
+    forecaster = make_forecaster(PythonSettings(kind="python", factory=Wrapper))
+    fit = pickle.loads(pickle.dumps(forecaster.fit(past, 0, None)))
+    np.testing.assert_allclose(forecaster.predict(fit, WINDOWS), 0.2 * WINDOWS.sum(axis=1), rtol=1e-5)
 
 
 def test_they_learn_in_workers_and_are_saved():
@@ -163,7 +205,8 @@ def test_a_cluster_without_the_users_files_gives_the_local_forecasts(tmp_path):
         "import keras\n"
         "class Doubled(keras.Layer):\n    def call(self, inputs): return 2 * inputs\n"
         "def build():\n    from widths import WIDTH\n"
-        "    return keras.Sequential([Doubled(), keras.layers.Flatten(), keras.layers.Dense(WIDTH), keras.layers.Dense(1)])\n"
+        "    layers = keras.layers\n"
+        "    return keras.Sequential([Doubled(), layers.Flatten(), layers.Dense(WIDTH), layers.Dense(1)])\n"
     )
     models = {"file": {"factory": "mine.py:build", "epochs": 1}, "object": {"model": residual(), "epochs": 1}}
     keys = {"models": models, "walk": {"train": 100, "step": "all"}, "jobs": 1}

@@ -67,6 +67,16 @@ def fitted_slope():
     return model
 
 
+class Means(Slope):
+    def __init__(self):
+        self.means, self.choices = {}, np.logspace(0, 1, 3)
+
+    def fit(self, past):
+        for column in past:
+            self.means[column] = past[column].mean() * self.choices[0]
+        return self
+
+
 def through(transformer):
     return make_pipeline(FunctionTransformer(lambda rows: transformer.transform(rows)), Ridge())
 
@@ -111,6 +121,7 @@ MARKED = {
     "statsmodels": lambda: Holder(sm.OLS(LABELS, ROWS).fit()),
     "the prices": lambda: Holder(BARS),
     "own": fitted_slope,
+    "own dict": lambda: Means().fit(BARS),
     "loads": LoadsOnFit,
     "held network": lambda: Holder(loaded_weights()),
 }
@@ -128,7 +139,9 @@ def test_a_factory_of_keras_models_is_marked_if_it_sets_weights():
 
 
 def test_what_starts_from_nothing_is_not_marked():
-    assert not any(unchecked(model=one) for one in (Slope(), FOREST, Holder(Ridge()), adapted(), loaded_weights()))
+    assert not any(
+        unchecked(model=one) for one in (Slope(), Means(), FOREST, Holder(Ridge()), adapted(), loaded_weights())
+    )
     assert not any(unchecked(factory=one) for one in (Slope, lambda: FOREST, seeds_itself, lambda: Holder(network())))
 
 
