@@ -10,7 +10,6 @@ from outsample.engine.base.user_errors import blamed_on
 from outsample.engine.walk.protocol import Forecaster, Inputs
 from outsample.strategies.fingerprint import fingerprint, versions_behind
 from outsample.strategies.keras_model import KerasModel
-from outsample.strategies.learner import Learner
 from outsample.strategies.own_forecaster import OwnForecaster, wants_labels
 from outsample.strategies.portable import Portable, portable
 from outsample.strategies.prefitted import prefitted_part
@@ -65,7 +64,9 @@ def _builder(settings: PythonSettings, source: Any) -> Portable:
     return portable(source, is_factory=False)
 
 
-def _learner(settings: PythonSettings, inputs: Inputs, build: Portable) -> tuple[Learner, Any]:
+def _learner(
+    settings: PythonSettings, inputs: Inputs, build: Portable
+) -> tuple[KerasModel | Regressor | OwnForecaster, Any]:
     """The forecaster, without an identity, and a sample of the model as each of its fits will start."""
     sample = build()
     # Some estimators hide `predict` until they are fitted.

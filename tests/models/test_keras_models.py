@@ -217,4 +217,4 @@ def test_a_cluster_without_the_users_files_gives_the_local_forecasts(tmp_path):
         away = outsample.run(sine_wave(0, 130), scheduler=cluster.scheduler_address, **keys)
     here = outsample.run(sine_wave(0, 130), **keys)
     for name in models:
-        np.testing.assert_allclose(forecasts_of(away, name), forecasts_of(here, name), rtol=1e-4, atol=1e-8)
+        np.testing.assert_allclose(forecasts_of(away, name), forecasts_of(here, name), 1e-4, 1e-8, err_msg=name)
