@@ -50,6 +50,7 @@ class Move:
     spread: float  # from the bar's low to its high
     usual_spread: float
     later_move: float  # the typical size of the next few returns
+    ends_a_halt: bool
 
     @property
     def was_travelled(self) -> bool:
@@ -89,10 +90,9 @@ def measure_move(bars: Bars, returns: Array, row: int) -> Move:
         gap = size + math.log(values["open"][row] / bars.close[row])
     later = [abs(move) for move in returns[after].tolist()]
     later_move = median(later) if later else math.nan
-    # Prices go on moving while a share is suspended, and all of that shows on the bar that ends it.
     waits = np.diff(bars.times[before.start : row + 1].view(np.int64)).tolist()
-    missed = waits[-1] / median(waits)
-    usual = usual_move(returns[1:row]) * (
-        math.sqrt(min(missed, _MEMORY)) if missed > _SHORT_MEMORY and waits[-1] > _WEEK else 1
-    )
-    return Move(size, gap, usual, rush, later_volume, spread, usual_spread, later_move)
+    missed = min(waits[-1] / median(waits), _LONG_MEMORY)
+    ends_a_halt = waits[-1] > _WEEK and missed > _SHORT_MEMORY
+    # Prices go on moving while a share is halted, and all of that shows on the bar that ends it.
+    usual = usual_move(returns[1:row]) * (math.sqrt(missed) if ends_a_halt else 1)
+    return Move(size, gap, usual, rush, later_volume, spread, usual_spread, later_move, ends_a_halt)
