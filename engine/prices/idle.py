@@ -1,17 +1,14 @@
-"""Bars on which nothing traded, and bars on which only one side could."""
+"""Rows on which nothing traded: filled weekends, copies of the bar before, and suspensions."""
 
 import numpy as np
 
 from outsample.engine.base.arrays import Array
 from outsample.engine.panel.repairs import REPAIR_LOOKAHEAD
 from outsample.engine.prices.bars import RANGE, Bars, run_starts, share_before, weekdays
-from outsample.engine.prices.moves import surge
 
 _FRIDAY, _SATURDAY, _SUNDAY = 4, 5, 6
 _MEMORY = 60
 _LEAST_HISTORY = 20
-# Just inside daily limits of 2%, 5% and 10%.
-_LEAST_LIMIT, _USUAL_LIMIT, _WIDE_LIMIT = 0.019, 0.045, 0.095
 
 
 def idle_rows(bars: Bars) -> Array:
@@ -34,7 +31,7 @@ def idle_rows(bars: Bars) -> Array:
 
 
 def remove_idle_rows(bars: Bars, is_daily: bool) -> None:
-    """Filled weekends, copies of the bar before, and suspensions. Quiet days of a share that often has them stay."""
+    """The quiet days of a share that often has them stay."""
     if not len(rows := idle_rows(bars)):
         return
     if is_daily and len(filled := bars.unruled(rows[_on_a_weekend(bars, rows)])):
@@ -102,48 +99,3 @@ def _is_unlikely_by_chance(bars: Bars, starts: Array, is_idle: Array) -> Array:
     is_fresh = share_before(~is_idle, starts, 3) > 0.5
     unlikely: Array = ~is_coarse & has_moved & (is_fresh | (share_before(~is_idle, starts, _MEMORY) > 0.15))
     return unlikely
-
-
-def blocked_rows(bars: Bars) -> tuple[Array, Array]:
-    """The rows on which nobody could have bought, and those on which nobody could have sold.
-
-    Each is judged from that bar and earlier ones.
-    """
-    values, close = bars.values, bars.close
-    is_flat = values["high"] == values["low"] if bars.has_range else np.ones(len(bars), bool)
-    no_buying = no_selling = np.zeros(0, int)
-    if not is_flat.any():
-        return no_buying, no_selling
-    if "volume" in values and len(untraded := np.flatnonzero(is_flat & (values["volume"] == 0))):
-        # Indices and currencies report a volume of zero on every bar, so it means nothing there.
-        has_volume = values["volume"] > 0
-        is_carried = close[untraded] == close[untraded - 1]
-        reported = np.where(
-            is_carried, share_before(has_volume, untraded, len(bars)), share_before(has_volume, untraded, _MEMORY)
-        )
-        no_buying = no_selling = untraded[reported > 0]
-    if bars.has_range:
-        up, down = _locked_rows(bars, is_flat)
-        no_buying, no_selling = np.append(no_buying, up), np.append(no_selling, down)
-    return bars.unruled(no_buying), bars.unruled(no_selling)
-
-
-def _locked_rows(bars: Bars, is_flat: Array) -> tuple[Array, Array]:
-    """A lock is one price for the whole bar, well away from the last close, in a symbol whose bars have a range."""
-    rows = np.flatnonzero(is_flat[1:]) + 1
-    change = bars.close[rows] / bars.close[rows - 1]
-    side = (change > 1 + _LEAST_LIMIT).astype(int) - (change < 1 - _LEAST_LIMIT)
-    if not side.any():
-        return rows[:0], rows[:0]
-    if "volume" in bars.values:
-        # Old records give one price for some ordinary days. Their volume is ordinary too, where a lock's dries up.
-        for at in np.flatnonzero((side != 0) & (np.abs(change - 1) < _WIDE_LIMIT)).tolist():
-            if surge(bars.values["volume"], rows[at]) > (0.25 if abs(change[at] - 1) < _USUAL_LIMIT else 1.5):
-                side[at] = 0
-    # A lock lasts for as long as the price stays there.
-    stays = (change == 1) & (np.diff(rows, prepend=-2) == 1)
-    side = side[np.maximum.accumulate(np.where(stays, 0, np.arange(len(rows))))]
-    is_ordinary = np.ones(len(bars), bool)
-    is_ordinary[rows[side != 0]] = False
-    side[share_before(~is_flat, rows, _MEMORY, among=is_ordinary) < 0.5] = 0
-    return rows[side > 0], rows[side < 0]

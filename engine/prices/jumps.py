@@ -14,14 +14,19 @@ from outsample.engine.panel.repairs import REPAIR_LOOKAHEAD
 from outsample.engine.prices.bars import FACTOR, PRICES, RULED_SPLIT, SHARES, Bars, weekdays
 from outsample.engine.prices.junk import WILD, leave_out_junk
 from outsample.engine.prices.moves import SURGE, Move, measure_move, usual_move
+from outsample.engine.prices.ratios import (
+    VAST,
+    could_be_split,
+    is_change_of_unit,
+    rival_ratio,
+    split_ratio,
+    unit_ratio,
+    volume_confirms,
+)
 
-_SPLITS = (2, 2.5, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 16, 20, 25, 30, 40, 50)
-# A rise by half is common news and a rare reverse split, so three-for-two counts in one direction only.
-_SPLIT_RATIOS = (1.5, *_SPLITS, *(1 / ratio for ratio in _SPLITS))
-_UNITS = (10, 100, 1000, 0.1, 0.01, 0.001)
 # Sizes of moves, as logarithms.
 _LEAST_SPIKE, _LEAST_DOUBTED_SPIKE, _LEAST_SHIFT = 0.09, 0.2, 0.3
-_SURE_SPIKE, _HUGE, _BEYOND_MARKETS, _VAST = (math.log(factor) for factor in (1.8, 5, 8, 50))
+_SURE_SPIKE, _HUGE, _BEYOND_MARKETS = (math.log(factor) for factor in (1.8, 5, 8))
 # The same, in usual moves.
 _SPIKE_IN_USUAL_MOVES, _SHIFT_IN_USUAL_MOVES = 10, 6
 _EARLIER = np.arange(_SPIKE_IN_USUAL_MOVES) + 2
@@ -160,38 +165,37 @@ class _Jumps:
     def _settle_shift(self, row: int) -> None:
         move = measure_move(self.bars, self.returns, row)
         size = abs(move.size)
-        if size < min(_SHIFT_IN_USUAL_MOVES * move.usual, _VAST):
+        is_kept = any(abs(kept + move.size) < 0.1 * size for kept in self.kept)
+        if is_kept or size < min(_SHIFT_IN_USUAL_MOVES * move.usual, VAST):
             return
-        if any(abs(kept + move.size) < 0.1 * size for kept in self.kept):
-            return
-        ratio, runner_up = sorted(_SPLIT_RATIOS, key=lambda ratio: move.distance_to(-math.log(ratio)))[:2]
-        tolerance = min(max(4 * move.usual, 0.04), 0.04 + 0.09 * size, 0.15)
-        is_near = move.distance_to(-math.log(ratio)) < tolerance and not self._never_closes(row)
-        unit = min(_UNITS, key=lambda unit: abs(move.size + math.log(unit)))
-        is_unit = move.distance_to(-math.log(unit)) < (tolerance if size < _VAST else max(5 * move.usual, 0.15))
-        is_last = row == len(self.bars) - 1
         if listed := self._listed_split(row, move):
-            self._mend(_Shift(row, move.size, listed, "split", moves_volume=self._volume_confirms(move, listed)))
-        elif move.was_travelled and size < _VAST:
-            return
-        elif earlier := self._undone_by(row, move):
-            self._undo(row, move, earlier)
-        elif (is_near or is_unit) and self._volume_confirms(move, scale := ratio if is_near else unit):
-            self._mend(_Shift(row, move.size, scale, "split", moves_volume=True))
-            if is_near and move.distance_to(-math.log(runner_up)) < 1.5 * move.distance_to(-math.log(ratio)):
+            self._mend(_Shift(row, move.size, listed, "split", moves_volume=volume_confirms(move, listed)))
+        elif not (move.was_travelled and size < VAST):
+            if earlier := self._undone_by(row, move):
+                self._undo(row, move, earlier)
+            else:
+                self._settle_gap(row, move)
+
+    def _settle_gap(self, row: int, move: Move) -> None:
+        """A lasting move that took the whole bar with it."""
+        size, is_last = abs(move.size), row == len(self.bars) - 1
+        split, unit = None if self._never_closes(row) else split_ratio(move), unit_ratio(move)
+        if (ratio := split or unit) and volume_confirms(move, ratio):
+            self._mend(_Shift(row, move.size, ratio, "split", moves_volume=True))
+            if split and (rival := rival_ratio(move, split)):
                 self.bars.doubt(
-                    row, "split", f"A split, whose ratio may be {runner_up:.4g}, not {ratio:.4g}.", runner_up / ratio
+                    row, "split", f"A split, whose ratio may be {rival:.4g}, not {split:.4g}.", rival / split
                 )
-        elif move.surge > SURGE * (ratio if is_near and ratio > 1 else 1) and size < _VAST:
-            return
-        elif is_unit and self._is_change_of_unit(move) and not is_last:
+        elif size < VAST and move.surge > SURGE * max(split or 1, 1):
+            return  # the volume of news
+        elif unit and is_change_of_unit(move) and not is_last:
             self._mend(_Shift(row, move.size, unit, "unit"))
-        elif move.surge > SURGE and move.later_volume > SURGE and move.size < -_VAST:
-            return
-        elif move.size > _BEYOND_MARKETS and not move.surge > SURGE and (move.has_evidence or move.size > _VAST):
-            self._mend(_Shift(row, move.size, ratio if is_near else math.exp(-move.size), "break"))
-        elif (is_near and self._could_be_split(move, ratio)) or (is_unit and size > _VAST):
-            self._doubt(row, move, ratio if is_near else unit, "like a split that was not adjusted for")
+        elif move.size < 0 and (move.ends_a_halt or (size > VAST and min(move.surge, move.later_volume) > SURGE)):
+            return  # a collapse
+        elif move.size > _BEYOND_MARKETS and not move.surge > SURGE and (move.has_evidence or size > VAST):
+            self._mend(_Shift(row, move.size, split or math.exp(-move.size), "break"))
+        elif ratio and (size > VAST or (split and could_be_split(move, split))):
+            self._doubt(row, move, ratio, "like a split that was not adjusted for")
         elif move.size > _HUGE or (size > _HUGE and move.is_calm_after and not move.surge > SURGE and not is_last):
             self._doubt(row, move, math.exp(-move.size), "with nothing to show that it traded there")
         else:
@@ -206,36 +210,8 @@ class _Jumps:
         """A split that the file lists on this bar or a few bars off, and that explains the move."""
         near = slice(max(row - REPAIR_LOOKAHEAD, 0), row + 1 + REPAIR_LOOKAHEAD)
         listed = self.bars.values["splits"][near].tolist() if "splits" in self.bars.values else []
-        fits = (ratio for ratio in listed if ratio > 0 and move.distance_to(-math.log(ratio)) < 0.2 * abs(move.size))
+        fits = (ratio for ratio in listed if ratio > 0 and move.distance_to(ratio) < 0.2 * abs(move.size))
         return next(fits, None)
-
-    @staticmethod
-    def _volume_confirms(move: Move, ratio: float) -> bool:
-        """After a split, volume settles at the ratio times what it was. After news, it peaks and fades."""
-        if not move.later_volume > 0:
-            return False
-        shift, expected = math.log(move.later_volume), math.log(ratio)
-        follows = abs(shift - expected) < min(abs(shift), 1)
-        # A rush on the day is ordinary beside a large ratio, and is what sets a crash apart from a small one.
-        return follows and move.surge < (2 if 1 < ratio < 3 else 4) * ratio and not move.spread > 4 * move.usual_spread
-
-    @staticmethod
-    def _is_change_of_unit(move: Move) -> bool:
-        if abs(move.size) < _VAST:
-            return move.usual_spread > 0 and move.surge < SURGE and move.is_calm_after
-        is_turbulent = move.later_move > max(5 * move.usual, 0.15) or move.spread > max(5 * move.usual_spread, 0.4)
-        return not is_turbulent and not (move.surge > 3 * SURGE and move.later_volume > SURGE)
-
-    @staticmethod
-    def _could_be_split(move: Move, ratio: float) -> bool:
-        if move.has_evidence:
-            return not move.spread > max(4 * move.usual_spread, 0.1)
-        # With closes alone, a split fits its ratio to within a usual move and leaves the next bars calm. This is
-        # about the log of the odds against one, if moves follow Laplace's law and a crash doubles their size.
-        unrest = 0 if math.isnan(move.later_move) else 1.4 * move.later_move / move.usual - 1.6
-        against = move.distance_to(-math.log(ratio)) / move.usual + math.log(max(move.usual / 0.015, 1)) + unrest
-        # Falls by a third are far more often news than splits.
-        return against < (0.7 if ratio == 1.5 else 4)
 
     def _undone_by(self, row: int, move: Move) -> _Shift | None:
         if not self.shifts or move.surge > SURGE * max(math.exp(-move.size), 1):

@@ -114,6 +114,3 @@ def _chosen(found: list[Quotes], settings: DataSettings) -> list[Quotes]:
         if unknown := [symbol for symbol in wanted if symbol_key(symbol) not in known]:
             raise InputError(f"data.{key} names {unknown[0]!r}, but the prices hold: {', '.join(names[:20])}.")
     return [quotes for quotes in found if not chosen or symbol_key(quotes.symbol) in chosen]
-
-
-_named = named_frames  # TRANSITIONAL

@@ -66,9 +66,9 @@ class Move:
         """A real crash leaves the price unsettled for days."""
         return not self.later_move > max(3 * self.usual, 0.03)
 
-    def distance_to(self, size: float) -> float:
-        """The open is nearer to a split than the close is, so less news blurs the ratio there."""
-        return abs((self.size if math.isnan(self.gap) else self.gap) - size)
+    def distance_to(self, ratio: float) -> float:
+        """What a split would leave of the move. The open is nearer to a split than the close, so less news blurs it."""
+        return abs((self.size if math.isnan(self.gap) else self.gap) + math.log(ratio))
 
 
 def measure_move(bars: Bars, returns: Array, row: int) -> Move:

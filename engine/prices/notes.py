@@ -18,7 +18,8 @@ _LONG_GAP = pd.Timedelta(days=7)
 # By oddity: the kind of note, its text, and whether the dates are worth naming.
 _ODDITIES = {
     "no_prices": ("left_out", "Left out, with no prices in the chosen dates", False),
-    "junk": ("left_out", "Stretches that leap up and down like no price are left out", True),
+    "junk": ("junk", "Stretches that leap up and down like no price are left out", True),
+    "coarse": ("junk", "No order fills where one tick is over 3% of the price, which bounces from bid to ask", True),
     "empty": ("empty", "Rows with no close are left out", True),
     "unadjusted_range": ("range", "Open, high and low are not used, since only the close is adjusted", False),
     "other_scale": ("range", "Open, high and low are on another scale than the close, and are not used", True),

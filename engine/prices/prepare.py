@@ -18,12 +18,13 @@ from outsample.engine.prices.bars import FACTOR, SHARES, Bars
 from outsample.engine.prices.cells import remove_impossible_prices, repair_stray_prices
 from outsample.engine.prices.corrections import apply_rulings, read_rulings
 from outsample.engine.prices.holidays import remove_filled_holidays, remove_rows_on_shut_days
-from outsample.engine.prices.idle import blocked_rows, remove_idle_rows
+from outsample.engine.prices.idle import remove_idle_rows
 from outsample.engine.prices.intervals import align_periods, check_intervals, spacing_of
 from outsample.engine.prices.jumps import repair_jumps
 from outsample.engine.prices.notes import find_oddities, oddity_notes, repair_notes, some_of
 from outsample.engine.prices.ordering import ordered_bars
 from outsample.engine.prices.quotes import Quotes
+from outsample.engine.prices.tradable import blocked_rows
 from outsample.engine.settings.data import DataSettings
 from outsample.engine.tables.bar_times import DAY, label
 from outsample.engine.tables.symbols import symbol_key

@@ -12,8 +12,8 @@ from outsample.engine.base.errors import InputError
 from outsample.engine.base.files import file_name, home, write_atomically
 from outsample.engine.base.progress import tracked
 from outsample.engine.prices import yahoo
-from outsample.engine.prices.quotes import Quotes
 from outsample.engine.prices.bars import RANGE
+from outsample.engine.prices.quotes import Quotes
 from outsample.engine.settings.data import DataSettings
 from outsample.engine.tables.bar_times import trades_at_weekends
 from outsample.engine.tables.symbols import symbol_key

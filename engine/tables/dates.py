@@ -4,7 +4,6 @@ import itertools
 import re
 from dataclasses import dataclass
 from datetime import date
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,9 +12,7 @@ import pyarrow.compute as pc
 
 from outsample.engine.base.arrays import Array
 from outsample.engine.tables.columns import simplified
-
-if TYPE_CHECKING:
-    from outsample.engine.tables.table import Table
+from outsample.engine.tables.table import Table
 
 _LOCALES = ("en", "es", "pt", "fr", "de", "it", "nl", "pl", "tr", "sv", "id", "ru")
 _WORD = r"[^\W\d_]{3,}\.?"
@@ -50,7 +47,7 @@ def looks_like_date(cell: str) -> bool:
     return len(cell) < 60 and not thousands and bool(_DATE.fullmatch(cell))
 
 
-def read_stamps(table: "Table", column: int, time_column: int | None, order: str | None) -> Stamps:
+def read_stamps(table: Table, column: int, time_column: int | None, order: str | None) -> Stamps:
     cells = table.cells[column]
     if isinstance(cells.dtype, pd.DatetimeTZDtype):
         clock = cells.dt.tz_localize(None).to_numpy("datetime64[us]")
@@ -69,12 +66,12 @@ def read_stamps(table: "Table", column: int, time_column: int | None, order: str
     return stamps
 
 
-def _not_a_date(table: "Table", text: pd.Series, wrong: Array, mend: str = "Write dates as 2020-01-31.") -> Exception:
+def _not_a_date(table: Table, text: pd.Series, wrong: Array, mend: str = "Write dates as 2020-01-31.") -> Exception:
     row = int(wrong.argmax())
     return table.error(row, f"{text.iloc[row][:40]!r} is not a date or time that fits the other rows. {mend}")
 
 
-def _from_text(table: "Table", column: int, order: str | None) -> Stamps:
+def _from_text(table: Table, column: int, order: str | None) -> Stamps:
     text = table.text(column)
     if "-" in text.iloc[0][1:]:
         try:
@@ -90,7 +87,7 @@ def _from_text(table: "Table", column: int, order: str | None) -> Stamps:
     return Stamps(_days(table, parts.field("day").to_pandas(), order) + since_midnight, offset)
 
 
-def _from_numbers(table: "Table", text: pd.Series) -> Stamps:
+def _from_numbers(table: Table, text: pd.Series) -> Stamps:
     values = pc.cast(pa.array(text.str.replace(",", ".")), pa.float64()).to_numpy(zero_copy_only=False)
     typical = float(np.median(values))
     for digits, form in ((8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
@@ -112,7 +109,7 @@ def _from_numbers(table: "Table", text: pd.Series) -> Stamps:
     return Stamps(clock, np.zeros(len(clock), "timedelta64[us]"))
 
 
-def _clock_times(table: "Table", text: pd.Series) -> tuple[Array, Array | None]:
+def _clock_times(table: Table, text: pd.Series) -> tuple[Array, Array | None]:
     codes, spellings = pd.factorize(text)
     seconds, offsets = np.zeros(len(spellings)), np.full(len(spellings), np.nan)
     # A spreadsheet drops the leading zeros of 093000.
@@ -187,7 +184,7 @@ def _evenly_spaced(days: Array) -> bool:
     return not len(gaps) or bool(gaps.max() <= 12 * np.median(gaps))
 
 
-def _days(table: "Table", text: pd.Series, order: str | None) -> Array:
+def _days(table: Table, text: pd.Series, order: str | None) -> Array:
     codes, spellings = pd.factorize(text)
     tokens = [re.findall(r"\d{1,9}|[^\W\d_]{3,}", spelling) for spelling in spellings]
     # "Mar 21" is March 2021 if each row has another month, as it would not if 21 were a day.

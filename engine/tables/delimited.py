@@ -17,19 +17,9 @@ from outsample.engine.base.errors import InputError
 from outsample.engine.settings.base import Reading
 from outsample.engine.tables import columns
 from outsample.engine.tables.dates import looks_like_date
+from outsample.engine.tables.header import HEAD_ROWS, TOO_MANY_CELLS, Header, find_header, is_value, make_table
 from outsample.engine.tables.numbers import MISSING
-from outsample.engine.tables.table import (
-    EVENT,
-    HEAD_ROWS,
-    TOO_MANY_CELLS,
-    Header,
-    Table,
-    find_header,
-    is_value,
-    make_table,
-    no_table,
-    to_frame,
-)
+from outsample.engine.tables.table import EVENT, Table, no_table, to_frame
 
 DELIMITERS = ",;\t| "
 _SAMPLE_ROWS = 20

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,9 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outsample.engine.base.arrays import Array
-
-if TYPE_CHECKING:
-    from outsample.engine.tables.table import Table
+from outsample.engine.tables.table import Table
 
 MISSING = (
     *("", ".", "-", "--", "–", "—", "na", "n/a", "nan", "nat", "nd", "null", "none", "<na>"),
@@ -72,7 +69,7 @@ def _marks_shown(sample: pd.Series) -> list[str]:
 
 
 def number_reader(
-    table: "Table", date_columns: list[int], decimal: str | None, finite: bool = True
+    table: Table, date_columns: list[int], decimal: str | None, finite: bool = True
 ) -> Callable[[int], Array]:
     """A function from a column's position to its numbers, with NaN for empty cells."""
 
@@ -118,7 +115,7 @@ def _to_floats(text: pd.Series) -> Array:
     return np.array(pc.cast(pa.array(text), pa.float64()).to_numpy(zero_copy_only=False))
 
 
-def _parse(table: "Table", column: int, point: str) -> Array:
+def _parse(table: Table, column: int, point: str) -> Array:
     cells = table.cells[column]
     if point == "." and isinstance(cells.dtype, pd.StringDtype):
         try:

@@ -21,7 +21,8 @@ from outsample.engine.settings.base import Reading
 from outsample.engine.tables import columns
 from outsample.engine.tables.dates import looks_like_date
 from outsample.engine.tables.delimited import DELIMITERS, delimited_table, split_lines
-from outsample.engine.tables.table import HEAD_ROWS, Header, Table, find_header, make_table, no_table, to_frame
+from outsample.engine.tables.header import HEAD_ROWS, Header, find_header, make_table
+from outsample.engine.tables.table import Table, no_table, to_frame
 from outsample.engine.tables.text import UNPACKERS, text_blocks
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")

@@ -118,7 +118,7 @@ def junk(bars, rows):
 def test_junk_is_left_out_and_named():
     panel = read({"GOOD": share(1), "JUNK": junk(share(2), slice(150, 200))})
     assert "junk" in kinds(panel)
-    assert [note.symbol for note in panel.notes if note.kind == "left_out"] == ["JUNK"]
+    assert [note.symbol for note in panel.notes if note.kind == "junk"] == ["JUNK"]
     wild = panel.date[np.abs(np.log1p(panel.returns)) > 0.8]
     assert set(panel.times[wild]) <= {doubt.date for doubt in panel.doubts}
     assert panel.times_of("JUNK")[-1] == panel.times[-1]
@@ -144,8 +144,7 @@ UNUSUAL = {
     "hourly bars": random_walk(1, 400, freq="h"),
     "monthly bars": random_walk(1, 200, freq="MS"),
     "a week from Sunday to Thursday": share(1).shift(-1, freq="D"),
-    "a cheap share in whole cents": (share(1)[["close"]] / 300).round(2),
-    "a bounce between two ticks": closes([0.05, 0.04, 0.03, 0.02, 0.01, *np.random.default_rng(0).choice([0.01, 0.02], 400)]),
+    "a cheap share in whole cents": (share(1)[["close"]] / 100).round(2),
     "a peg": closes([3.75] * 400),
 }
 
@@ -155,6 +154,13 @@ def test_unusual_markets_get_no_repair_and_every_bar_can_be_traded(name):
     panel = read(UNUSUAL[name])
     assert (panel.repairs, panel.doubts) == ((), ())
     assert (panel.can_buy & panel.can_sell).all()
+
+
+def test_a_bounce_between_two_ticks_is_no_error_and_cannot_be_traded():
+    panel = read(closes([0.05, 0.04, 0.03, 0.02, 0.01, *np.random.default_rng(0).choice([0.01, 0.02], 400)]))
+    assert (panel.repairs, panel.doubts) == ((), ())
+    assert not (panel.can_buy | panel.can_sell)[25:].any()
+    assert read(closes([100, 110] * 50)).can_buy.all()
 
 
 def test_an_illiquid_share_keeps_its_quiet_days_and_cannot_be_traded_on_them():
