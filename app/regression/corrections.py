@@ -171,7 +171,7 @@ CORRECTIONS = (
         "0.2.0",
         ("statistics",),
         _new_verdicts,
-        "skill is tested as timing or selection, in place of a positive R², and a ruined account has no edge.",
+        "skill is tested as timing or selection, in place of a positive R², and the verdicts have new conditions.",
         ("decided_by", "years_needed", "evidence.forecast.p_value", "evidence.leak", "search.overfitting_probability"),
     ),
     Correction(

@@ -43,14 +43,17 @@ def input_differences(saved: Saved, panel: Panel) -> Iterator[Difference]:
     """A file of signals is the model under test, so a change to it counts with the settings."""
     prices = [Difference("inputs", f"Prices changed: {change}.") for change in _price_changes(saved, panel)]
     yield from prices[:_MOST_NAMED]
-    signals = {model.get("path") for model in saved.summary["settings"]["models"].values()}
     inputs = set(saved.expected.get("files", ())) - {layout.SCENARIO, *layout.TABLES}
     for name in layout.changed_files(saved.folder, saved.expected, inputs):
         if not (prices and name.startswith(f"{layout.PRICES}/")):
-            yield Difference(
-                "settings" if Path(name).name in signals and name.startswith(f"{layout.INPUTS}/") else "inputs",
-                f"Input changed: {name}.",
-            )
+            yield Difference("settings" if _holds_signals(saved, name) else "inputs", f"Input changed: {name}.")
+
+
+def _holds_signals(saved: Saved, name: str) -> bool:
+    """Or held them, if it is gone. Saved settings keep only the names of files, which another input may share."""
+    if (path := saved.folder / name).exists():
+        return any(Path(dict(model).get("path") or "") == path for model in saved.scenario.candidates)
+    return any(model.get("path") == path.name for model in saved.summary["settings"]["models"].values())
 
 
 def _price_changes(saved: Saved, panel: Panel) -> Iterator[str]:

@@ -81,11 +81,8 @@ def differences(before: Version, after: Version, actual: Array, horizon: int, ba
         bars_per_year: scales the Sharpe ratio.
     """
     actual = np.where(np.isfinite(before.forecasts) | np.isfinite(after.forecasts), actual, np.nan)
-    old, new = (
-        _forecast_measures(one.forecasts, one.are_returns, actual)
-        | {"sharpe": _sharpe(one.excess_returns, bars_per_year)}
-        for one in (before, after)
-    )
+    old, new = (_forecast_measures(one.forecasts, one.are_returns, actual) for one in (before, after))
+    old["sharpe"], new["sharpe"] = (_sharpe(one.excess_returns, bars_per_year) for one in (before, after))
     found = []
     for measure in [measure for measure in old if measure in new]:
         terms, overlap = new[measure].terms - old[measure].terms, 1 if measure == "sharpe" else horizon
