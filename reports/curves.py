@@ -14,7 +14,6 @@ from outsample.reports.encoding import Rounded
 MOST_POINTS = 2_200_000
 # Up to here, digits beyond those shown cost next to nothing.
 _FEW_POINTS, _SPARE_DECIMALS = 50_000, 4
-_LEAST_GROWTH_SHOWN = 1e-4
 
 
 @dataclass(frozen=True)
@@ -76,8 +75,6 @@ def extremes(values: Array, stretches: int) -> Array:
 
 
 def growth_axis(curves: list[Array]) -> dict[str, Any]:
-    """For what 1 grew to: a log scale where the curves span several doublings. No other curve drags it far down."""
-    low, high = max(min(map(np.nanmin, curves)), _LEAST_GROWTH_SHOWN), max(map(np.nanmax, curves))
-    if high < 2 or high / low < 4:
-        return {}
-    return {"type": "log", "tickformat": ",.4~g", "nticks": 7, "autorangeoptions": {"clipmin": low / 2}}
+    """For what 1 grew to: a log scale where the curves span several doublings."""
+    low, high = min(map(np.nanmin, curves)), max(map(np.nanmax, curves))
+    return {"type": "log", "tickformat": ",.4~g", "nticks": 7} if high > max(2, 4 * low) else {}

@@ -65,15 +65,18 @@ class PriceChanges:
         kind = f"{'doubtful ' * isinstance(one, Doubt)}{one.kind.replace('_', ' ')}"
         return f"{one.symbol} {wording.moment(self.panel.label(one.date))}: {kind}"
 
+    def said(self, one: Doubt | Repair) -> str:
+        """Why it is doubted, or what was done."""
+        if isinstance(one, Doubt):
+            return one.text
+        return f"{one.action.rstrip('.')}. As given: {wording.price(one.before)}. As used: {self.as_used(one)}."
+
+    @staticmethod
+    def as_used(repair: Repair) -> str:
+        return "removed" if math.isnan(repair.after) else wording.price(repair.after)
+
     def rows(self) -> ChosenRows:
-        """What was done, the price as given and the price as used."""
-
-        def cells(one: Doubt | Repair) -> list[str]:
-            if isinstance(one, Doubt):
-                return [one.text, wording.UNDEFINED, "as given"]
-            return [one.action, wording.price(one.before), "none" if np.isnan(one.after) else wording.price(one.after)]
-
-        return ChosenRows([[cells(one)] for one in self.drawn.values()], "repair")
+        return ChosenRows([[[self.said(one)]] for one in self.drawn.values()], "repair")
 
     def chart(self) -> Chart | None:
         if not (drawn := list(self.drawn.values())):
@@ -84,8 +87,8 @@ class PriceChanges:
         rows = starts + [panel.date[panel.spans[one.symbol]].searchsorted(dates[at]) for at, one in enumerate(drawn)]
         around = Windows(np.maximum(rows - _BARS_AROUND, starts), np.minimum(rows + _BARS_AROUND + 1, stops), "repair")
         times, closes = around.sent(panel.times[panel.date[around.rows]]), around.sent(panel.quoted_close[around.rows])
-        rows = np.minimum(rows, stops - 1)
-        doubted, adjusted = panel.quoted_close[rows], panel.close[around.rows] / around.spread(units_at(panel, rows))
+        adjusted = panel.close[around.rows] / around.spread(units_at(panel, np.maximum(rows - 1, starts)))
+        doubted = panel.quoted_close[np.minimum(rows, stops - 1)]
         given = [one.before if isinstance(one, Repair) else doubted[at] for at, one in enumerate(drawn)]
         used = [one.after if isinstance(one, Repair) else np.nan for one in drawn]
         each = np.ones(len(drawn), int)

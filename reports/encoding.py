@@ -68,7 +68,9 @@ def packed(content: Any) -> dict[str, Any]:
         return {"$at": stored(planes.tobytes()), "planes": len(planes), "length": len(wholes), **reading}
 
     described = pack(content)
-    return {"content": described, "bytes": base64.b64encode(zlib.compress(b"".join(starts), 4)).decode()}
+    compressor = zlib.compressobj(4, strategy=zlib.Z_FILTERED)  # suits small, somewhat random numbers
+    compressed = b"".join([*map(compressor.compress, starts), compressor.flush()])
+    return {"content": described, "bytes": base64.b64encode(compressed).decode()}
 
 
 def _whole_numbers(values: Array | pd.DatetimeIndex | Rounded) -> tuple[Array, Array, dict[str, Any]]:

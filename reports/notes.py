@@ -64,8 +64,9 @@ class NoteGroup:
     @property
     def extent(self) -> str:
         """Such as "28 symbols"."""
-        symbols = len(self.symbols)
-        return wording.counted(symbols, "symbol") if symbols else wording.counted(len(self.symbols_by_text), "note")
+        if all(self.symbols_by_text.values()):
+            return wording.counted(len(self.symbols), "symbol")
+        return wording.counted(len(self.symbols_by_text), "note")
 
     @property
     def lines(self) -> list[str]:

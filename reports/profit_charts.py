@@ -18,7 +18,7 @@ def sides(focus: Focus) -> Chart:
         "The two sides",
         "Each side's part of the returns so far, summed, after costs. In a rising market even good shorts may lose.",
         focus.findings.table.times[1:],
-        Scale(2, percent=True),
+        Scale(1, percent=True),
         [],
         {
             name: [

@@ -63,7 +63,8 @@ class Chart {
     this.width = this.element.clientWidth;
     const shown = this.traces.filter((trace) => !this.hiddenLabels.has(trace.label));
     const config = { displayModeBar: false, displaylogo: false, showSendToCloud: false, showTips: false, doubleClick: false };
-    Plotly.react(this.element, this.times ? this.overTime(shown) : shown.map(forPlotly), this.fullLayout(), config);
+    const traces = this.times ? this.overTime(shown) : shown.map(forPlotly);
+    Plotly.react(this.element, traces, this.fullLayout(traces), config);
     if (!this.listens) this.element.on("plotly_relayout", (change) => zoomedByMouse(this, change));
     this.listens = true;
     if (this.range === null) this.whole = rangeInView(this);
@@ -78,7 +79,7 @@ class Chart {
     return traces.flatMap((trace) => withoutBorrowedValues({ ...forPlotly({ ...trace, y: null }), x, y: rows.map((row) => trace.y[row]) }));
   }
 
-  fullLayout() {
+  fullLayout(traces) {
     const { places, ...given } = forPlotly(this.layout);
     const axis = { gridcolor: themeColour("rule"), zerolinecolor: themeColour("muted"), automargin: true };
     const xaxis = { ...axis, showgrid: false, ...given.xaxis };
@@ -88,6 +89,11 @@ class Chart {
     }
     if (this.range) {
       Object.assign(xaxis, { autorange: false, range: xaxis.type === "date" ? this.range.map(dateText) : [...this.range] });
+    }
+    if (this.times && given.yaxis.type === "log") {
+      // A faint baseline that loses everything must not squash the curves that matter.
+      const lowest = Math.min(...traces.filter((trace) => !("opacity" in trace)).map((trace) => Math.min(...trace.y.filter((y) => y > 0))));
+      if (Number.isFinite(lowest)) given.yaxis.autorangeoptions = { clipmin: lowest / 2 };
     }
     if (places) Object.assign(xaxis, this.namedPlaces(places));
     return {

@@ -47,7 +47,7 @@ function drawCharts() {
   const [nearest] = charts.filter((chart) => chart.needsDrawing).sort((one, other) => distance(one) - distance(other));
   root.ariaBusy = String(nearest !== undefined);
   if (!nearest) return;
-  nextDrawing = setTimeout(drawCharts);
+  nextDrawing = setTimeout(drawCharts, 10);
   nearest.draw();
 }
 
@@ -81,13 +81,16 @@ function search(input, typing) {
   input.hasChosen = typing;
 }
 
-function explain(term) {
+// Shows the meaning of the term under the pointer. On a card, a cell stands for its column's heading.
+function explain(target) {
+  const [cell, marked] = [target.closest(".cards td"), target.closest("dfn")];
+  const term = marked ?? cell?.closest("table").tHead.rows[0].cells[cell.cellIndex].querySelector("dfn");
   const tip = document.getElementById("tip");
   const meaning = term && document.getElementById(`term-${term.dataset.term}`);
   tip.hidden = !meaning;
   if (!meaning) return;
   tip.textContent = meaning.textContent;
-  const box = term.getBoundingClientRect();
+  const box = (marked ?? cell).getBoundingClientRect();
   tip.style.left = `${Math.max(Math.min(box.left, root.clientWidth - tip.offsetWidth - 8), 8)}px`;
   tip.style.top = `${scrollY + (box.bottom + tip.offsetHeight + 12 > innerHeight ? box.top - tip.offsetHeight - 6 : box.bottom + 6)}px`;
 }
@@ -110,12 +113,12 @@ function printing(starts) {
 addEventListener("input", ({ target }) => target.list && search(target, true));
 addEventListener("change", ({ target }) => (target.list ? search(target, false) : choose(target.dataset.choice, target.value)));
 addEventListener("focusin", ({ target }) => {
-  explain(target.closest("dfn"));
+  explain(target);
   // The browser suggests only what matches the box's text, so the box starts empty.
   if (target.list) Object.assign(target, { placeholder: target.value, value: "", hasChosen: false });
 });
 addEventListener("focusout", ({ target }) => target.list && follow());
-addEventListener("mouseover", ({ target }) => explain(target.closest("dfn")));
+addEventListener("mouseover", ({ target }) => explain(target));
 addEventListener("click", (event) => {
   const link = event.target.closest("a[href^='#']");
   if (!link) return;

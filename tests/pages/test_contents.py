@@ -109,3 +109,30 @@ def test_a_notebook_gets_a_small_summary():
     assert f"{result.summary['models']['ridge']['trading']['max_drawdown']:.2%}" in result._repr_html_()
     first = outlook.forecasts.query("model == 'ridge'")["forecast_price"].iloc[0]
     assert f"<td>{first:,.2f}</td>" in outlook._repr_html_()
+
+
+def words_of(page):
+    return re.sub(r"<[^>]+>", "", page[page.index("<main>") : page.index("</main>")])
+
+
+def test_a_monthly_score_has_no_prices_or_training_and_its_assumptions_are_stated():
+    symbols = together(0, 10, 300)
+    dates = symbols["S000"].index
+    scores = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 10)), dates, list(symbols))
+    trading = {"rule": "rank", "top": 2, "gross": 2, "impact": 0.5, "risk_free": 0.03}
+    monthly = scores.groupby(dates.to_period("M")).tail(1)
+    page = outsample.run(symbols, models={"theirs": monthly}, trading=trading, jobs=1).html()
+    charts = set(re.findall(r'class="chart stale" id="([^"]+)"', page))
+    assert {"rank-ic", "quantiles", "decay", "churn", "sides", "capacity", "as-scores"} <= charts
+    assert not {"as-prices", "error-saved", "timeline"} & charts
+    for phrase in ("best 2 symbols", "multiplied by 2", "impact of 0.5", "risk-free rate is 3.00%"):
+        assert phrase in words_of(page)
+    assert not re.search(r"\b(nan|None|inf)\b", words_of(page))
+
+
+@pytest.mark.parametrize("symbols", [1, 2])
+@pytest.mark.parametrize(("models", "heading"), [([], "Baselines only"), (["ridge"], "ridge: inconclusive")])
+def test_a_test_of_two_bars_still_has_a_page(symbols, models, heading):
+    words = words_of(outsample.run(together(0, symbols, 63), models=models, walk={"train": 60}, jobs=1).html())
+    assert heading in words
+    assert not re.search(r"\b(nan|None|inf)\b", words)

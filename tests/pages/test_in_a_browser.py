@@ -1,5 +1,6 @@
 """The pages in a real browser. What they show is checked against the output tables."""
 
+import json
 import shutil
 import subprocess
 from dataclasses import replace
@@ -114,6 +115,10 @@ def test_the_charts_read_out_the_tables_and_follow_the_model(show, study, report
         assert page.locator("#equity").evaluate("chart => chart.data.map(trace => trace.label)").count(LONG[0]) == (
             name == LONG[0]
         )
+    ranks = json.loads((study[1] / "results.json").read_text())["models"][name]["cross_section"]
+    assert tooltip(page, "#quantiles", "Best")[-1].endswith(f"{ranks['quantile_returns'][-1]:.3%}")
+    assert drawn(page, "#decay", name).to_dict() == pytest.approx(ranks["decay"], abs=1e-7)
+    assert page.inner_text("#verdict").count("R²") == 1
     page.fill("#symbol", "brk")
     settled(page)
     rows = study[0].forecasts.query("model == @name and symbol == 'BRK'").set_index("target")
@@ -252,8 +257,15 @@ def test_repairs_and_a_network_on_closes_alone(show):
 
 
 def test_the_forecast_page(show):
-    outlook = outsample.forecast(SYMBOLS, models=["ridge"], as_of=SYMBOLS["B"].index[510], jobs=1)
+    outlook = outsample.forecast(
+        SYMBOLS, models=["ridge"], trading={"rule": "rank"}, as_of=SYMBOLS["B"].index[510], jobs=1
+    )
     page = show(outlook.html(), **PHONE)
+    held = outlook.positions.query("model == 'ridge' and weight != 0")
+    cells = page.locator("#book [data-model]:visible tbody").first.locator("td").all_text_contents()
+    assert dict(zip(cells[::2], cells[1::2], strict=True)) == {
+        one.symbol: f"{one.weight:.2%}" for one in held.itertuples()
+    }
     page.select_option("#model", "drift")
     page.fill("#symbol", "C")
     page.reload()
