@@ -59,7 +59,7 @@ def candle_traces(panel: Panel, windows: Windows, origins: Array, name: str, opa
 def forecast_traces(name: str, colour: str, close: Array, prices: Array, lower: Array, upper: Array) -> list[Trace]:
     """The interval and the path from each of M symbols' `close`, given [M, H] prices and their bounds."""
     start, ahead = close[:, None], np.tile(np.arange(prices.shape[1] + 1), (len(close), 1))
-    has_path, has_band = ~np.isnan(prices).all(axis=1), ~np.isnan(lower + upper).any(axis=1)
+    has_path, has_band = np.isfinite(prices).sum(axis=1) > 0, np.isfinite((lower + upper).sum(axis=1))
     band = {
         "x": rows_sent(np.hstack([ahead, ahead[:, ::-1]]), has_band),
         "y": rows_sent(np.hstack([start, upper, lower[:, ::-1], start]), has_band),

@@ -69,9 +69,3 @@ def render(
 
 def _asset(name: str) -> Markup:
     return Markup((_TEMPLATES / name).read_text(encoding="utf-8"))
-
-
-def notebook_frame(page: str) -> str:  # TRANSITIONAL
-    import html
-
-    return f'<iframe sandbox="allow-scripts" style="width:100%;height:860px" srcdoc="{html.escape(page)}"></iframe>'
