@@ -1,112 +1,178 @@
-"""Outsample against other ways of doing the same walk, as whole processes on all cores.
+"""Outsample against other ways of doing the same walk: whole processes, equal networks, every core, no cache.
 
-python benchmarks/against_peers.py [same-work] [same-answer]
+python benchmarks/against_peers.py reference [--retrains 48] [--slower-peers]
+python benchmarks/against_peers.py stacked [--retrains 4]
+python benchmarks/against_peers.py one-symbol [--series 20] [--retrains 40]
+python benchmarks/against_peers.py market PRICES MEMBERS [--until 2015-12-31] [--paper-windows 10000]
 
-The peers are installed into build/peers, or found in the environment that PEERS_ENV names.
+PyTorch is installed into build/peers, or found in the environment that PEERS_ENV names. --slower-peers adds a Keras
+loop, and Darts and neuralforecast if that environment has them. Our time includes loading, the baselines, the
+backtest, the verdict and the report. A peer only trains and forecasts.
 """
 
 import json
 import os
 import subprocess
 import sys
-import timeit
+import tempfile
 import venv
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import simulated
+import typer
 from measure import heading, process, row, scenario, scratch, uncached_run
-from threadpoolctl import threadpool_limits
+from simulated import Array
+
+from outsample.engine.dataset.dataset import make_dataset
+from outsample.engine.panel.panel import Panel
+from outsample.engine.prices.load import load_quotes
+from outsample.scenario.sources import scenario_and_frames
+from outsample.strategies.catalogue import inputs_of
+from outsample.strategies.settings.networks import PANEL_PRESET, PRESETS, NetworkSettings
+from outsample.study.stages import load_panel
 
 PEERS = Path(__file__).absolute().parent / "peers"
+PEERS_ENV = Path(os.environ.get("PEERS_ENV") or PEERS.parent.parent / "build" / "peers").absolute()
+STARTED_IN = Path.cwd()
 CORES = os.cpu_count() or 1
-NETWORK = {"lookback": 60, "units": 50, "layers": 2, "batch": 32}
-RETRAINS, WINDOWS, EPOCHS, STEP = 48, 800, 5, 21
-ANSWER_RETRAINS = 16
+YEAR = 252
+# Fischer and Krauss train on 750 days, of which 240 fill the first window, and stop after 10 epochs without a gain.
+PAPER_LABELLED_DAYS, PAPER_FEWEST_EPOCHS = 510, 11
+
+app = typer.Typer(add_completion=False)
 
 
+@cache
 def peers_python() -> Path:
-    folder = Path(os.environ.get("PEERS_ENV") or PEERS.parent.parent / "build" / "peers")
-    if not (python := folder / "bin" / "python").exists():
-        venv.create(folder, with_pip=True)
-        subprocess.run(
-            [python, "-m", "pip", "install", "--quiet", "torch", "neuralforecast", "darts[torch]"], check=True
-        )
+    if not (python := PEERS_ENV / "bin" / "python").exists():
+        venv.create(PEERS_ENV, with_pip=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "torch", "numpy"], check=True)
     return python
 
 
-def peer(python: Path | str, script: str, **job: Any) -> float:
-    Path("job.json").write_text(json.dumps({"series": "series.npy", "out": "forecasts.npy", **job}))
-    return process(python, PEERS / f"{script}_loop.py", "job.json").seconds
+def peer(script: str, **job: Any) -> float:
+    Path("job.json").write_text(json.dumps(job))
+    return process(sys.executable if script == "keras" else peers_python(), PEERS / f"{script}_loop.py").seconds
 
 
-def matrix_product_limit() -> float:
-    """Operations a second of a large float32 product on one core, times the cores."""
-    matrix = np.ones((1024, 1024), np.float32)
-    with threadpool_limits(1):
-        return CORES * 2 * 1024**3 / min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=30))
+def first_run(path: str) -> float:
+    """With nothing compiled yet, as on a machine that has never run this network."""
+    os.environ["XDG_CACHE_HOME"] = tempfile.mkdtemp(dir=Path.cwd())
+    return uncached_run(path).seconds
 
 
-def same_work(python: Path) -> None:
-    train = WINDOWS + 60
-    bars = simulated.random_walk(2024, train - 1 + RETRAINS * STEP)
+def same_work(kind: str, retrains: int, windows: int, peers: dict[str, tuple[str, int]], **keys: Any) -> None:
+    """`peers` gives each one's script and its number of processes."""
+    settings, step = NetworkSettings.model_validate({"kind": kind, **keys}), 21
+    train = windows + settings.lookback
+    bars = simulated.random_walk(2024, train - 1 + retrains * step)
     bars.to_csv("prices.csv")
-    np.save("series.npy", bars["close"].to_numpy())
-    model = {"kind": "compact_lstm", "dense": [], "lookback": 60, "epochs": EPOCHS}
-    path = scenario(
-        data={"files": ["prices.csv"]}, walk={"train": train, "step": STEP, "window": "rolling"}, models=[model]
-    )
-    job = {"train": train, "step": STEP, "rolling": True, "epochs": EPOCHS, **NETWORK}
-    # Ours runs before, between and after the others, since a shared machine's speed wanders.
-    ours = [uncached_run(path).seconds]
-    times = {"PyTorch loop": peer(python, "pytorch", **job)}
-    times["PyTorch loop, a process a core"] = peer(python, "pytorch", processes=CORES, **job)
-    ours.append(uncached_run(path).seconds)
-    times |= {"neuralforecast": peer(python, "neuralforecast", **job), "Darts": peer(python, "darts", **job)}
-    times["Keras loop"] = peer(sys.executable, "keras", **job)
-    ours.append(uncached_run(path).seconds)
-    heading("Same training work", "Seconds", "Times ours")
-    row(f"Outsample (median of {', '.join(f'{one:.1f}' for one in ours)})", f"{np.median(ours):.1f}", 1)
-    for name, seconds in times.items():
-        row(name, f"{seconds:.1f}", f"{seconds / np.median(ours):.2f}")
-    # Each weight is multiplied and added once forward and twice backward, for each bar of each window.
-    operations = 6 * 60 * 200 * (51 + 100) * WINDOWS * EPOCHS * RETRAINS
-    limit = matrix_product_limit()
-    share = operations / np.median(ours) / limit
-    print(f"\nThe whole process reaches {share:.0%} of the matrix-product limit, {limit / 1e9:.0f} GFLOP/s.")
+    np.save("series.npy", bars["close"].to_numpy()[None])
+    walk = {"train": train, "step": step}
+    path = scenario(data={"files": ["prices.csv"]}, walk=walk | {"window": "rolling"}, models=[{"kind": kind, **keys}])
+    job = walk | settings.model_dump(include={"lookback", "units", "dropout", "epochs"})
+    # Ours runs before and after the others, since a shared machine's speed wanders.
+    before = first_run(path)
+    times = {
+        name: peer(script, rolling=True, batch=settings.batch_size, processes=processes, **job)
+        for name, (script, processes) in peers.items()
+    }
+    ours, warm = (before + first_run(path)) / 2, uncached_run(path).seconds
+    heading(f"{retrains} retrains", "Seconds", "Times our first run", "Times a later run")
+    rows = {"Outsample, first run": ours, "Outsample, with XLA's programs on disk": warm}
+    for name, seconds in (rows | dict(sorted(times.items(), key=lambda item: item[1]))).items():
+        row(name, f"{seconds:.1f}", f"{seconds / ours:.2f}", f"{seconds / warm:.2f}")
 
 
-def _expected_r2(truth: simulated.Array, forecast: simulated.Array) -> float:
-    """The R2 that these forecasts earn on average, free of the luck of one run of outcomes."""
-    return float(np.mean(truth**2 - (truth - forecast) ** 2) / simulated.VOLATILITY**2)
+@app.command()
+def reference(retrains: int = 48, slower_peers: bool = False) -> None:
+    """Two LSTM layers of 50, on 800 windows of 60 bars, for 5 epochs."""
+    peers = {"PyTorch, a process a core": ("pytorch", CORES)}
+    if slower_peers:
+        peers |= {"PyTorch, a thread a core": ("pytorch", 1), "Keras, a process a core": ("keras", CORES)}
+        peers |= {name: (name, CORES) for name in ("neuralforecast", "darts") if any(PEERS_ENV.rglob(f"{name}-*"))}
+    same_work("compact_lstm", retrains, 800, peers, dense=[], lookback=60, epochs=5)
 
 
-def same_answer(python: Path) -> None:
-    """The peer is the PyTorch loop, which `same_work` finds fastest, with three seeds and early stopping."""
-    scores = [f"{whose} {kind}R²" for kind in ("", "expected ") for whose in ("Peer's", "Our")]
-    heading("Peer's network", "Series", *scores, "Peer's seconds", "Ours", "Times ours")
-    small = {"lookback": 16, "units": 8, "layers": 1, "batch": 32, "learning_rate": 0.003}
-    walk = {"train": 755, "step": 63, "rolling": False, "epochs": 200, "patience": 10, "seeds": 3}
-    for name, network, seeds in (("2 x 50, 60 bars", NETWORK, [31]), ("1 x 8, 16 bars", small, [32, 33])):
-        found = []
-        for seed in seeds:
-            bars, truth = simulated.linear_edge(seed, 755 + 63 * ANSWER_RETRAINS)
-            bars.to_csv("prices.csv")
-            returns = bars["close"].pct_change().to_numpy()[1:]
-            np.save("series.npy", returns)
-            ours, theirs = uncached_run("prices.csv").seconds, peer(python, "pytorch", **walk, **network)
-            own = pd.read_csv("out/forecasts.csv").query("model == 'lstm'")["forecast_return"].to_numpy()
-            forecasts = np.load("forecasts.npy")[:-1], own
-            r2 = [1 - np.sum((returns[755:] - one) ** 2) / np.sum(returns[755:] ** 2) for one in forecasts]
-            found.append([*r2, *(_expected_r2(truth[755:-1], one) for one in forecasts), theirs, ours])
-        *r2, theirs, ours = np.mean(found, axis=0)
-        row(name, len(seeds), *(f"{one:.2%}" for one in r2), f"{theirs:.1f}", f"{ours:.1f}", f"{theirs / ours:.1f}")
+@app.command()
+def stacked(retrains: int = 4) -> None:
+    """`stacked_lstm` at its tutorial's size."""
+    same_work("stacked_lstm", retrains, 650, {"Keras, a process a core": ("keras", CORES)})
+
+
+@app.command()
+def one_symbol(series: int = 20, retrains: int = 40) -> None:
+    """The default `lstm` against as large a network trained on windows, on ten years with a planted edge of 2%."""
+    train, step = 756, 10 * YEAR // retrains
+    planted = {f"S{seed}.csv": simulated.linear_edge(seed, train + retrains * step) for seed in range(100, 100 + series)}
+    for name, (bars, _) in planted.items():
+        bars.to_csv(name)
+    returns = np.array([bars["close"].pct_change().to_numpy()[1:] for bars, _ in planted.values()])
+    np.save("series.npy", returns)
+    models = [{"kind": "lstm", "pooled": False}]
+    ours = first_run(scenario(data={"files": list(planted)}, walk={"train": train, "step": step}, models=models))
+    network = {key: PRESETS["lstm"][key] for key in ("lookback", "seeds", "epochs")} | {"units": [PRESETS["lstm"]["units"]]}
+    fitting = {"batch": 32, "learning_rate": 0.003, "patience": 10, "processes": CORES}
+    theirs = peer("pytorch", train=train - 1, step=step, rolling=False, **network, **fitting)
+    own = _written_forecasts().pivot(index="symbol", columns="origin", values="forecast_return").to_numpy()
+    outcomes, truth = returns[:, train - 1 :], np.array([true[train - 1 : -1] for _, true in planted.values()])
+    heading(f"{series} series, {retrains} retrains each", "R²", "Expected R²", "Seconds", "Times ours")
+    for name, forecasts, seconds in ("Outsample", own, ours), ("PyTorch", np.load("forecasts.npy")[:, :-1], theirs):
+        # The expected R2 is free of the luck of one run of outcomes.
+        expected = np.mean(truth**2 - (truth - forecasts) ** 2) / simulated.VOLATILITY**2
+        r2 = 1 - np.sum((outcomes - forecasts) ** 2) / np.sum(outcomes**2)
+        row(name, f"{r2:.2%}", f"{expected:.2%}", f"{seconds:.1f}", f"{seconds / ours:.1f}")
+
+
+def _written_forecasts() -> pd.DataFrame:
+    path = next(Path("out").glob("forecasts.*"))
+    return (pd.read_csv if path.suffix == ".csv" else pd.read_parquet)(path).query("model == 'lstm'")
+
+
+@app.command()
+def market(prices: Path, members: Path, until: str = "2015-12-31", paper_windows: int = 10_000) -> None:
+    """The default study of an index, from file to report, against bare PyTorch and against the paper's recipe."""
+    data = {"files": [str(STARTED_IN / prices)], "members": str(STARTED_IN / members), "end": until}
+    path = scenario(data=data, models=[{"kind": "lstm"}])
+    ours = first_run(path)
+    loaded, _ = scenario_and_frames(path, None, {})
+    labels, origins = _write_market(load_panel(loaded, load_quotes(loaded.data, {})), paper_windows)
+    bare = process(peers_python(), PEERS / "pytorch_market.py").seconds
+    process(peers_python(), PEERS / "pytorch_paper.py")
+    windows = sum(np.isfinite(labels[:, max(origin - PAPER_LABELLED_DAYS, 0) : origin]).sum() for origin in origins)
+    an_epoch = windows * np.dot(json.loads(Path("paper.json").read_text()), (0.8, 0.2)) / CORES
+    tested = pd.DataFrame(labels[:, origins[0] :])
+    ic = pd.DataFrame(np.load("forecasts.npy")).where(tested.notna()).rank().corrwith(tested).mean()
+    our_ic = json.loads(Path("out/results.json").read_text())["models"]["lstm"]["cross_section"]["rank_ic"]
+    heading(f"{len(origins)} yearly fits", "Rank IC", "Seconds", "Times ours")
+    for name, found, seconds in (
+        ("Outsample, from file to report", f"{our_ic:.4f}", ours),
+        ("Bare PyTorch, the same network and seeds", f"{ic:.4f}", bare),
+        *((f"The paper's recipe, one seed, scaled to {n} epochs", "", n * an_epoch) for n in (PAPER_FEWEST_EPOCHS, 40)),
+    ):
+        row(name, found, f"{seconds:,.0f}", f"{seconds / ours:.1f}")
+
+
+def _write_market(panel: Panel, paper_windows: int) -> tuple[Array, Array]:
+    """Hands the peer our own features and labels, ready scaled. Gives labels [symbols, dates] and the origins."""
+    start = int(panel.times.searchsorted(panel.members_from))
+    settings = NetworkSettings.model_validate({"kind": "lstm", **PANEL_PRESET})
+    dataset = make_dataset(inputs_of(settings), panel, "close", 1, start)
+    early = dataset.features[panel.date <= start]
+    scaled = np.nan_to_num((dataset.features - np.nanmean(early, axis=0)) / np.nanstd(early, axis=0))
+    features = np.nan_to_num(panel.wide(scaled)).transpose(1, 0, 2).astype(np.float32, order="C")
+    labels = panel.wide(np.where(panel.is_member, dataset.labels[:, 0], np.nan)).T.astype(np.float32, order="C")
+    origins = np.arange(start, len(panel.times) - 1, YEAR)
+    np.savez("market.npz", features=features, labels=labels, origins=origins)
+    more = {"units": settings.units[0], "step": YEAR, "processes": CORES, "paper_windows": paper_windows}
+    Path("market.json").write_text(json.dumps(settings.model_dump(mode="json") | more))
+    return labels, origins
 
 
 if __name__ == "__main__":
-    installed = peers_python()
-    for study in sys.argv[1:] or ("same-work", "same-answer"):
-        with scratch():
-            {"same-work": same_work, "same-answer": same_answer}[study](installed)
+    with scratch():
+        app()

@@ -1,7 +1,6 @@
-"""The walk that every peer runs: a fresh network at each step, on a series that the benchmark has written out."""
+"""The walk that every peer runs: a fresh network at each step, on series that the benchmark has written out."""
 
 import json
-import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -19,16 +18,14 @@ Array: TypeAlias = NDArray[Any]
 
 @dataclass(frozen=True)
 class Job:
-    series: str  # a .npy file
-    out: str
     train: int
     step: int
     rolling: bool
     lookback: int
-    units: int
-    layers: int
+    units: list[int]
     batch: int
     epochs: int
+    dropout: list[float] | None = None
     learning_rate: float = 0.001
     patience: int = 0  # with it, the last fifth validates
     seeds: int = 1
@@ -43,8 +40,7 @@ def windows(series: Array, lookback: int) -> Array:
     return np.ascontiguousarray(sliding_window_view(series, lookback)[:, :, None])
 
 
-def _step(job: Job, fit_and_forecast: FitAndForecast, origin: int) -> Array:
-    series = np.load(job.series)
+def _step(job: Job, fit_and_forecast: FitAndForecast, series: Array, origin: int) -> Array:
     past = series[origin + 1 - job.train if job.rolling else 0 : origin + 1]
     offset, spread = (past.min(), np.ptp(past)) if job.rolling else (0, past.std())
     recent = series[origin + 1 - job.lookback : origin + job.step]
@@ -54,12 +50,17 @@ def _step(job: Job, fit_and_forecast: FitAndForecast, origin: int) -> Array:
     return unscaled
 
 
+def over_processes(function: Callable[..., Any], processes: int, calls: list[tuple[Any, ...]]) -> list[Any]:
+    """Forked, so that the library is imported once, and from the last call back, since later ones take longer."""
+    if processes == 1:
+        return [function(*call) for call in calls]
+    with ProcessPoolExecutor(processes, get_context("fork")) as pool:
+        return list(pool.map(function, *zip(*calls[::-1], strict=True)))[::-1]
+
+
 def main(fit_and_forecast: FitAndForecast) -> None:
-    job = Job(**json.loads(Path(sys.argv[1]).read_text()))
-    origins, step = range(job.train - 1, len(np.load(job.series)), job.step), partial(_step, job, fit_and_forecast)
-    if job.processes == 1:
-        forecasts = list(map(step, origins))
-    else:
-        with ProcessPoolExecutor(job.processes, get_context("spawn")) as pool:
-            forecasts = list(pool.map(step, origins))
-    np.save(job.out, np.concatenate(forecasts))
+    """Reads job.json and series.npy, [series, bars]. Writes forecasts.npy, [series, origins]."""
+    job, every_series = Job(**json.loads(Path("job.json").read_text())), np.load("series.npy")
+    steps = [(series, origin) for series in every_series for origin in range(job.train - 1, len(series), job.step)]
+    forecasts = over_processes(partial(_step, job, fit_and_forecast), job.processes, steps)
+    np.save("forecasts.npy", np.concatenate(forecasts).reshape(len(every_series), -1))

@@ -21,8 +21,8 @@ def fit_and_forecast(job: Job, past: Array, recent: Array, seed: int) -> Array:
     model = LSTM(
         h=1,
         input_size=job.lookback,
-        encoder_hidden_size=job.units,
-        encoder_n_layers=job.layers,
+        encoder_hidden_size=job.units[0],
+        encoder_n_layers=len(job.units),
         decoder_layers=1,
         loss=MSE(),
         max_steps=steps,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+import torch._dynamo  # an optimiser imports this at its first step, which every forked process would repeat
 from job import Array, Job, main, windows
 
 
@@ -13,7 +14,7 @@ def fit_and_forecast(job: Job, past: Array, recent: Array, seed: int) -> Array:
     torch.set_flush_denormal(True)
     if job.processes > 1:
         torch.set_num_threads(1)
-    lstm, dense = torch.nn.LSTM(1, job.units, job.layers, batch_first=True), torch.nn.Linear(job.units, 1)
+    lstm, dense = torch.nn.LSTM(1, job.units[0], len(job.units), batch_first=True), torch.nn.Linear(job.units[0], 1)
     network = torch.nn.ModuleList([lstm, dense])
     optimiser = torch.optim.Adam(network.parameters(), job.learning_rate, fused=True)
 
