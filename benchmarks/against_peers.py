@@ -108,14 +108,18 @@ def stacked(retrains: int = 4) -> None:
 def one_symbol(series: int = 20, retrains: int = 40) -> None:
     """The default `lstm` against as large a network trained on windows, on ten years with a planted edge of 2%."""
     train, step = 756, 10 * YEAR // retrains
-    planted = {f"S{seed}.csv": simulated.linear_edge(seed, train + retrains * step) for seed in range(100, 100 + series)}
+    planted = {
+        f"S{seed}.csv": simulated.linear_edge(seed, train + retrains * step) for seed in range(100, 100 + series)
+    }
     for name, (bars, _) in planted.items():
         bars.to_csv(name)
     returns = np.array([bars["close"].pct_change().to_numpy()[1:] for bars, _ in planted.values()])
     np.save("series.npy", returns)
     models = [{"kind": "lstm", "pooled": False}]
     ours = first_run(scenario(data={"files": list(planted)}, walk={"train": train, "step": step}, models=models))
-    network = {key: PRESETS["lstm"][key] for key in ("lookback", "seeds", "epochs")} | {"units": [PRESETS["lstm"]["units"]]}
+    network = {key: PRESETS["lstm"][key] for key in ("lookback", "seeds", "epochs")} | {
+        "units": [PRESETS["lstm"]["units"]]
+    }
     fitting = {"batch": 32, "learning_rate": 0.003, "patience": 10, "processes": CORES}
     theirs = peer("pytorch", train=train - 1, step=step, rolling=False, **network, **fitting)
     own = _written_forecasts().pivot(index="symbol", columns="origin", values="forecast_return").to_numpy()

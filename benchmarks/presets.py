@@ -1,8 +1,9 @@
 """Each preset's training speed on one core: our two kernels, and the same network under Keras's `fit`.
 
-python benchmarks/presets.py
+python benchmarks/presets.py [PRESET ...]
 """
 
+import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -14,7 +15,7 @@ from outsample.engine.walk.protocol import Past
 from outsample.strategies.learner import split_for_validation
 from outsample.strategies.networks import trainer
 from outsample.strategies.networks.architecture import Architecture
-from outsample.strategies.networks.builder import build_for_training
+from outsample.strategies.networks.builder import build_for_training, initial_value
 from outsample.strategies.networks.runtime import keras
 from outsample.strategies.settings.networks import NetworkSettings
 
@@ -30,11 +31,14 @@ WORK = {
 
 
 def seconds_an_epoch(train: Callable[[int], object], epochs: int) -> float:
-    """After one epoch to trace and compile."""
+    """Processor seconds for each further epoch, so that tracing, compiling and a fit's own start do not count."""
     train(1)
-    start = time.perf_counter()
-    train(epochs)
-    return (time.perf_counter() - start) / epochs
+    times = []
+    for count in (1, 1 + epochs):
+        start = time.process_time()
+        train(count)
+        times.append(time.process_time() - start)
+    return (times[1] - times[0]) / epochs
 
 
 def ours(settings: NetworkSettings, past: Past, epochs: int) -> object:
@@ -44,6 +48,8 @@ def ours(settings: NetworkSettings, past: Past, epochs: int) -> object:
 def under_keras(settings: NetworkSettings, past: Past) -> Callable[[int], object]:
     shape = Architecture.of(settings, 1, 1)
     model = build_for_training(shape, "keras", 1 if shape.stateful else None)
+    random = np.random.default_rng(0)
+    model.set_weights([initial_value(variable, shape, random) for variable in model.weights])
     model.compile(keras.optimizers.Adam(settings.learning_rate), "mse")
     parts = []
     for ends in split_for_validation(past, settings.validation):
@@ -59,7 +65,8 @@ def under_keras(settings: NetworkSettings, past: Past) -> Callable[[int], object
 
 def main() -> None:
     heading("Preset", "Keras `fit`, ms an epoch", "Fused kernel, times faster", "XLA kernel, times faster")
-    for kind, (windows, epochs) in WORK.items():
+    for kind in sys.argv[1:] or WORK:
+        windows, epochs = WORK[kind]
         settings = NetworkSettings.model_validate({"kind": kind})
         series = np.random.default_rng(0).random((windows + settings.lookback, 1))
         ends = np.arange(windows) + settings.lookback - 1

@@ -27,7 +27,11 @@ def figures(model: dict[str, Any]) -> list[str]:
     found = model["cross_section"]
     yearly = {int(year): one["rank_ic"] for year, one in found["by_year"].items()}
     eras = [[value for year, value in yearly.items() if first <= year <= last] for first, last in ERAS]
-    return [f"{found['rank_ic']:.4f}", f"{found['rank_ic_t']:.1f}", *(f"{np.mean(era):.4f}" if era else "" for era in eras)]
+    return [
+        f"{found['rank_ic']:.4f}",
+        f"{found['rank_ic_t']:.1f}",
+        *(f"{np.mean(era):.4f}" if era else "" for era in eras),
+    ]
 
 
 def main() -> None:
@@ -39,7 +43,9 @@ def main() -> None:
     heading("Study", "Rank IC", "t", *(f"{first} to {last}" for first, last in ERAS))
     for study in given.studies:
         keys, walk = STUDIES[study]
-        result = outsample.run(given.prices, data={"members": given.members}, models={"kind": "lstm", **keys}, walk=walk)
+        result = outsample.run(
+            given.prices, data={"members": given.members}, models={"kind": "lstm", **keys}, walk=walk
+        )
         models = result.summary["models"]
         row(study, *figures(models["lstm"]))
     row("reversal", *figures(models["reversal"]))

@@ -12,8 +12,8 @@ from outsample.strategies.networks.architecture import Architecture
 
 _TRAINING, _VALIDATION, _FILLER = 1, 2, -1
 # A chunk holds about this many bars: enough to hide the cost of a call, and few enough to be quick to copy.
-_BARS_IN_A_CHUNK = 1 << 15
-_BATCHES_IN_A_CHUNK = 4, 256
+_BARS_IN_A_CHUNK = 1 << 13
+_BATCHES_IN_A_CHUNK = 8, 256
 
 
 class Chunk(NamedTuple):

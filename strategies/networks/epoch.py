@@ -40,19 +40,22 @@ class Epoch:
         flat = [*state[:-1], *(tf.zeros_like(now) if one.name == "rnn_state" else now for one, now in variables)]
         sums = np.zeros((2, 2))
         for chunk in chunks:
-            # Flat tensors into a ready trace: matching nested arguments takes longer than a small network's epoch.
             numbers = np.array([chunk.training, chunk.validation, rate, decay], np.float32)
             tensors = [*flat, *map(tf.constant, (chunk.windows, chunk.labels, chunk.offsets, numbers))]
-            found, *flat = self.trace(*tensors) if self.trace else self._first_call(tensors)
+            found, *flat = self._call(tensors) if self.trace else self._first_call(tensors)
             sums += found.numpy()
         loss, validation_loss = sums[:, 0] / np.maximum(sums[:, 1], 1)
         return _state_of(flat), loss, validation_loss if self.validates else loss
+
+    def _call(self, tensors: list[Any]) -> Any:
+        """Straight to the graph: checking the arguments would take as long as a small network's epoch."""
+        return self.trace.inference_fn.call_flat(*tensors, *self.trace.captured_inputs)
 
     def _first_call(self, tensors: list[Any]) -> Any:
         def traced() -> Any:
             function = tf.function(self._flat_run, jit_compile=self.jit_compile, autograph=False)
             self.trace = function.get_concrete_function(*tensors)
-            return self.trace(*tensors)
+            return self._call(tensors)
 
         try:
             return traced()

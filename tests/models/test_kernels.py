@@ -117,11 +117,11 @@ def test_two_hundred_fits_on_a_growing_past_trace_once_and_hold_no_memory():
     import psutil
 
     series, settings, used = RANDOM.normal(size=400), small(epochs=1, units=9), []
+    epoch, traces = compiled_epoch(Architecture.of(settings, 1, 1), "fused", 32, False), set()
     for bars in range(150, 350):
         trainer.train(settings, past_of(series[:bars], 4), [bars])
+        traces.add(epoch.trace)
         used.append(psutil.Process().memory_info().rss)
-    assert (
-        compiled_epoch(Architecture.of(settings, 1, 1), "fused", 32, False).function.experimental_get_tracing_count()
-        == 1
-    )
+    assert len(traces) == 1
+    assert None not in traces
     assert used[-1] - used[20] < 10e6
