@@ -13,7 +13,7 @@ from outsample.engine.base.arrays import Array
 from outsample.engine.walk.protocol import Past
 
 # Each prior is a share of the label's variance that a feature's last bar may explain, and the factor by which that
-# falls with each further lag, as in Litterman (1986), "Forecasting with Bayesian vector autoregressions".
+# falls with each further lag, as in Litterman's (1986) prior for vector autoregressions.
 _SHARES = 0.003, 0.03, 1.0
 _FALLS = 0.01, 0.3, 1.0
 _CHANCE_OF_NO_SLOPES = 0.8
@@ -38,29 +38,22 @@ def fit_linear_path(past: Past, lags: int) -> LinearPath:
     features, outputs = past.features.shape[1], past.labels.shape[1]
     width = lags * features
     means, products = _moments(past, lags)
-    squares = np.diag(products)
-    # A column that never moves gets no slope.
-    sizes = np.sqrt(np.where(squares > 1e-12 * len(past.ends) * means**2, squares, np.inf))
-    correlations = products / np.outer(sizes, sizes)
-    falls = np.arange(lags)[::-1].repeat(features)
-    priors = np.sqrt([share * fall**falls for share, fall in product(_SHARES, _FALLS)])
-    slopes = np.zeros((width, outputs))
+    spreads = np.sqrt(np.maximum(np.diag(products), 0) / len(past.ends))
+    divisors = np.where(spreads > 1e-6 * np.abs(means), spreads, np.inf)  # a column that never moves gets no slope
+    correlations = products / np.outer(divisors, divisors) / len(past.ends)
+    lag = np.arange(lags)[::-1].repeat(features)
+    priors = [np.sqrt(share * fall**lag) for share, fall in product(_SHARES, _FALLS)]
+    slopes, levels = np.zeros((width, outputs)), means[width:] - 0.5 * past.binary
     for output in range(outputs):
         # Labels that span several bars overlap, and count as that many times fewer.
-        count = len(past.ends) / (output + 1)
-        standard = _averaged_over(priors, correlations[:width, :width], correlations[:width, width + output], count)
-        slopes[:, output] = standard * np.sqrt(squares[width + output]) / sizes[:width]
-    # The labels' own mean is left to the LSTM's bias, which has to prove itself on validation.
-    intercept = -means[:width] @ slopes + _certain_part(means[width:] - 0.5 * past.binary, squares[width:], past)
-    scale = _LOGIT_PER_CHANCE if past.binary else 1
-    return LinearPath(*((scale * part).astype(np.float32) for part in (slopes.reshape(lags, features, -1), intercept)))
-
-
-def _certain_part(mean: Array, squares: Array, past: Past) -> Array:
-    """Each mean, shrunk to nothing where it is within two standard errors of that (Breiman's garrote, 1995)."""
-    doubt = 4 * squares / len(past.ends) ** 2 * np.arange(1, len(mean) + 1)
-    shrunk: Array = mean * np.maximum(1 - doubt / np.maximum(mean**2, np.finfo(float).tiny), 0)
-    return shrunk
+        count, with_label = len(past.ends) / (output + 1), correlations[:width, width + output]
+        standard = _averaged_over(priors, correlations[:width, :width], with_label, count)
+        slopes[:, output] = standard * spreads[width + output] / divisors[:width]
+        # The labels' mean shrinks to nothing within two standard errors of that, as in Breiman's garrote (1995).
+        doubt = 4 * spreads[width + output] ** 2 * (1 - standard @ with_label) / count
+        levels[output] *= 1 - doubt / levels[output] ** 2 if levels[output] ** 2 > abs(doubt) else 0
+    parts = slopes.reshape(lags, features, outputs), levels - means[:width] @ slopes
+    return LinearPath(*((part * (_LOGIT_PER_CHANCE if past.binary else 1)).astype(np.float32) for part in parts))
 
 
 def _moments(past: Past, lags: int) -> tuple[Array, Array]:
@@ -76,13 +69,14 @@ def _moments(past: Past, lags: int) -> tuple[Array, Array]:
     return origin + sums / len(past.ends), products - np.outer(sums, sums) / len(past.ends)
 
 
-def _averaged_over(priors: Array, among: Array, with_label: Array, count: float) -> Array:
-    """Standardised slopes. `priors` is [priors, slopes] of standard deviations; the others are correlations."""
-    precisions = count * among * priors[:, :, None] * priors[:, None, :] + np.eye(len(among))
-    slopes = priors * np.linalg.solve(precisions, (count * priors * with_label)[..., None])[..., 0]
-    unexplained = np.maximum(1 - slopes @ with_label, 1e-12)
-    evidence = -0.5 * (np.linalg.slogdet(precisions)[1] + count * np.log(unexplained))
-    odds = np.append(evidence + np.log((1 - _CHANCE_OF_NO_SLOPES) / len(priors)), np.log(_CHANCE_OF_NO_SLOPES))
-    weights = np.exp(odds - odds.max())
-    averaged: Array = weights[:-1] @ slopes / weights.sum()
+def _averaged_over(priors: list[Array], among: Array, with_label: Array, count: float) -> Array:
+    """Standardised slopes, from correlations. A prior is each slope's standard deviation."""
+    slopes, log_odds = [np.zeros(len(among))], [np.log(_CHANCE_OF_NO_SLOPES)]
+    for prior in priors:
+        precision = count * among * np.outer(prior, prior) + np.eye(len(among))
+        slopes.append(prior * np.linalg.solve(precision, count * prior * with_label))
+        unexplained = max(1 - slopes[-1] @ with_label, 1e-12)
+        evidence = -0.5 * (np.linalg.slogdet(precision)[1] + count * np.log(unexplained))
+        log_odds.append(evidence + np.log((1 - _CHANCE_OF_NO_SLOPES) / len(priors)))
+    averaged: Array = np.average(slopes, axis=0, weights=np.exp(log_odds - np.max(log_odds)))
     return averaged
