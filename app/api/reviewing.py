@@ -62,13 +62,17 @@ def review(
     resources, empty = Resources(jobs, cache, None, progress), stages.empty_table(scenario, panel)
     scenario = stages.settled(scenario, empty)
     counted = rows[(rows["live"] == 1) | count_late]
-    if not (pd.to_datetime(counted["origin"], format="ISO8601") < panel.times[-1]).any():
+    origins = pd.to_datetime(counted["origin"], format="ISO8601")
+    if not (origins < panel.times[-1]).any():
         raise InputError(
             f"{record} has no live row whose outcome is in the prices: of its {len(rows):,} rows, "
             f"{(rows['live'] == 0).sum():,} were added late. --count-late judges those too."
         )
     as_recorded = _as_recorded(scenario, counted, Path(record))
-    table, walked = stages.walk_forward(as_recorded, stages.empty_table(as_recorded, panel), resources)
+    # A record that has stopped is judged up to its last row's outcome, and not on the holding that it left.
+    last = panel.times.searchsorted(origins.max()) + scenario.trading.horizon
+    recorded = stages.empty_table(as_recorded, panel.until(panel.times[min(last, len(panel.times) - 1)])[0])
+    table, walked = stages.walk_forward(as_recorded, recorded, resources)
     findings = stages.conclude(as_recorded, table, walked, [])
     backtest = cut_to_supplied(scenario, stages.walk_forward(scenario, empty, resources)[0])
     backtester, before = stages.backtester_for(scenario, backtest), backtest.times[1:] <= findings.table.times[0]

@@ -32,7 +32,8 @@ def write_demo_market(folder: Path) -> None:
     }
     bars = pd.DataFrame({name: pd.DataFrame(grid, days, symbols).stack() for name, grid in columns.items()}).round(4)
     bars.loc[(days[1200], "S03"), "open"] = 0
-    bars.loc[(days[1500:1503], "S04"), ["open", "high", "low", "close"]] *= 100
+    for day in days[1500:1503]:
+        bars.loc[(day, "S04"), ["open", "high", "low", "close"]] *= 100
     # The first ten join late. The last ten leave, and stop trading a month later.
     joins = np.where(np.arange(_SYMBOLS) < 10, random.randint(800, 1700, _SYMBOLS), 0)
     leaves = np.where(np.arange(_SYMBOLS) >= _SYMBOLS - 10, random.randint(900, 1900, _SYMBOLS), _DAYS)

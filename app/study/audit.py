@@ -18,6 +18,7 @@ from outsample.engine.walk.steps import plan_steps
 from outsample.scenario.scenario import Scenario
 from outsample.strategies.catalogue import inputs_of
 from outsample.strategies.settings.base import LearnerSettings
+from outsample.strategies.settings.supplied import FileSettings
 from outsample.study import stages
 from outsample.study.provenance import unchecked_models
 
@@ -76,5 +77,7 @@ def _outputs(
         if isinstance(model, LearnerSettings)
         for feature in features_of(inputs_of(model), table.panel, table.price)
     }
-    outputs = stage_outputs(table, features, stages.backtester_for(scenario, table))
+    supplied = {model.name for model in scenario.models if isinstance(model, FileSettings)}
+    made_here = table.with_forecasts({name: one for name, one in table.forecasts.items() if name not in supplied})
+    outputs = stage_outputs(made_here, features, stages.backtester_for(scenario, table))
     return outputs, table, list(unchecked_models(scenario, walked.unchecked))

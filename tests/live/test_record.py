@@ -70,6 +70,7 @@ def test_rows_added_after_their_outcome_do_not_count_as_live(record_on, monkeypa
         outsample.review(SYMBOLS, "record.csv", count_late=True, **KEYS).summary["first_origin"]
         == f"{DAYS[190]:%Y-%m-%d}"
     )
+    assert outsample.review(SYMBOLS, "record.csv", **KEYS).expectations["mine"].bars == 2
     as_signals = outsample.run(SYMBOLS, models={"kind": "file", "path": "record.csv"})
     assert as_signals.summary["first_origin"] == f"{DAYS[192]:%Y-%m-%d}"
 
