@@ -1,7 +1,7 @@
 """Runs each page's examples in order, and holds the output that it shows to the real one.
 
 A block that starts with `# file: NAME` is written out instead. A `text` block straight after an example is its output,
-in which `...` stands for anything.
+in which `...` stands for anything, and `~` marks a network's figure, which differs a little between processors.
 """
 
 import re
@@ -27,14 +27,16 @@ def shows(shown, printed):
     def words(text):
         return " ".join(re.sub("─+", "─", text).split())
 
-    return re.fullmatch(
-        ".*".join(re.escape(words(part)).join([" ?", " ?"]) for part in shown.split("...")), words(printed)
-    )
+    pattern = ".*".join(re.escape(words(part)).join([" ?", " ?"]) for part in shown.split("..."))
+    match = re.fullmatch(re.sub(r"\\~(\\[-+])?[\d\\.]*\d", r"([-+]?[\\d.]+)", pattern), words(printed))
+    roughly = [float(number) for number in re.findall(r"~([-+]?[\d.]*\d)", shown)]
+    return bool(match) and [float(number) for number in match.groups()] == pytest.approx(roughly, rel=0.3)
 
 
 def test_shown_output_must_be_the_real_one():
     assert shows("a: 1.5%\n...\nend", "a:   1.5%\nmore\nlines\nend\n")
     assert not shows("a: 1.5%\n...\nend", "a: 1.6%\nend")
+    assert [shows("a ~-1.5%", f"a {number}%") for number in (-1.6, 1.5, -3)] == [True, False, False]
     assert not shows("a: 1.5%", "a: 1.5%\nmore")
 
 
