@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from outsample.engine.base.progress import Progress
-from outsample.engine.evidence.trials import record_trials
+from outsample.engine.evidence.trials import read_trials, record_trials
 from outsample.engine.forecasts.table import ForecastTable
 from outsample.engine.panel.panel import Panel
 from outsample.engine.prices.load import load_quotes
@@ -65,6 +65,7 @@ def run_and_record(
     scenario: Scenario, prices: Panel, resources: Resources, exports: bool
 ) -> tuple[Findings, ForecastTable, list[float]]:
     """The findings, the table as it was walked, and the earlier trials' Sharpe ratios that were allowed for."""
+    read_trials()  # a damaged one should not wait for the training
     table, walked = study.walk_forward(scenario, study.empty_table(scenario, prices), resources, exports=exports)
     scenario = study.settled(scenario, table)
     trials = trials_of(scenario, table)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from outsample.engine.base.aligning import aligned
 from outsample.engine.base.arrays import Array
 from outsample.engine.base.user_errors import blamed_on
 from outsample.engine.dataset.formulas import formula_values
@@ -47,14 +48,7 @@ def checked_values(what: str, function: Callable[..., object], panel: Panel, pri
                 grids[name] = panel.wide(formula_values(name, panel, price))
             return pd.DataFrame(grids[name][:dates], panel.times[:dates].rename("date"), panel.symbols, copy=True)
 
-        given = function(PanelView(frame, horizon))
-        if isinstance(given, pd.DataFrame):
-            if unknown := set(given.columns) - set(panel.symbols):
-                raise ValueError(f"it returned values for {unknown.pop()!r}, which is not a symbol")
-            given = given.reindex(index=panel.times[:dates], columns=panel.symbols)
-        elif isinstance(given, pd.Series):
-            given = given.reindex(panel.times[:dates])
-        values = np.asarray(given, dtype=float)
+        values = aligned(function(PanelView(frame, horizon)), panel.times[:dates], panel.symbols)
         if values.shape not in ((dates,), (dates, len(panel.symbols))):
             raise ValueError(f"it must return a DataFrame of dates by symbols, not shape {values.shape}")
         return values
