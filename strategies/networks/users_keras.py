@@ -1,7 +1,10 @@
 """A user's own Keras model, trained by Keras's `fit` so that its loss and optimiser apply."""
 
 import math
-from collections.abc import Callable
+import random
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -42,6 +45,18 @@ def preset_weights(build: Callable[[], Any]) -> str | None:
     return None
 
 
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """Keras seeds each initialiser from Python's shared generator, which a Dask worker's other threads draw on too."""
+    keras.utils.set_random_seed(seed)
+    source = vars(sys.modules[keras.random.SeedGenerator.__module__])
+    shared, source["python_random"] = source["python_random"], random.Random(seed)
+    try:
+        yield
+    finally:
+        source["python_random"] = shared
+
+
 def stateful_layers(model: Any) -> list[Any]:
     return [one for one in reachable(model) if isinstance(one, keras.Layer) and getattr(one, "stateful", False)]
 
@@ -73,8 +88,11 @@ class UsersNetwork:
     @classmethod
     def fresh(cls, build: Callable[[], Any], settings: TrainedSettings, features: int, seed: int) -> "UsersNetwork":
         keras.utils.clear_session(free_memory=False)
-        keras.utils.set_random_seed(seed)
-        model = build()
+        with _seeded(seed):
+            return cls._built(build(), settings, features)
+
+    @classmethod
+    def _built(cls, model: Any, settings: TrainedSettings, features: int) -> "UsersNetwork":
         declared = getattr(model, "input_shape", (None, None, None))
         window = (settings.lookback, features)
         row_shape = (math.prod(window),) if len(declared) == 2 else window

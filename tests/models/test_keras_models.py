@@ -1,6 +1,7 @@
 """Keras models as people write them."""
 
 import pickle
+import random
 from pathlib import Path
 
 import numpy as np
@@ -142,6 +143,18 @@ def test_a_stateful_forecast_reads_the_windows_before_it_from_a_cleared_state():
     expected = [network.model(bars[:, start : start + 5]) for start in range(4)][-1]
     np.testing.assert_allclose(ours, expected, atol=1e-6)
     assert not np.allclose(network.predict(bars[:, -5:]), expected, atol=1e-4)
+
+
+def test_first_weights_depend_on_the_seed_alone_whoever_else_draws_random_numbers():
+    def first_weights(seed, draws):
+        def build():
+            random.choices("ab", k=draws)
+            return network()
+
+        return UsersNetwork.fresh(build, PythonSettings(kind="python", factory=build), 1, seed).model.get_weights()[0]
+
+    np.testing.assert_array_equal(first_weights(0, 0), first_weights(0, 3))
+    assert not np.array_equal(first_weights(0, 0), first_weights(1, 0))
 
 
 def classifier(last, loss):
