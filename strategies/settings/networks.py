@@ -28,7 +28,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "patience": 20,
         "weight_decay": 0.5,
         "linear_lags": 5,
-        "min_gain": 4,
+        "min_gain": 5,
     },
     "attention_lstm": {
         **_TUTORIAL,
