@@ -45,7 +45,7 @@ class Spells:
     def scrambled(self, after: pd.Timestamp) -> "Spells":
         """The same past. On the next day a random half of the members leave, and a random half of all symbols join."""
         random, past = np.random.default_rng(0), self.cut_off(after)
-        next_day = max(after.normalize().to_datetime64(), self.start.min()) + DAY.to_timedelta64()
+        next_day = (max(after.normalize(), pd.Timestamp(self.start.min())) + DAY).to_datetime64().astype(self.end.dtype)
         leaves = (past.end == _FOR_GOOD) & (random.random(len(past.end)) < 0.5)
         joins = random.permutation(len(self.names))[: (len(self.names) + 1) // 2]
         return replace(
