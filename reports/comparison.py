@@ -59,7 +59,9 @@ def _apart(write: Callable[[Any], str], before: Any, after: Any) -> tuple[str, s
     """Both values, with more digits if the usual ones would make them look alike."""
     if write(before) != write(after):
         return write(before), write(after)
-    style = ".7%" if write(before).endswith("%") else ",.9g"
+    is_percent = write(before).endswith("%")
+    decimals = max(math.ceil(-math.log10(abs(after - before) * (100 if is_percent else 1))), 0) + 1
+    style = f",.{decimals}{'%' if is_percent else 'f'}"
     return format(before, style), format(after, style)
 
 
@@ -90,7 +92,7 @@ def pairs_that_differ(comparison: Comparison) -> list[SideBySide]:
     pairs = sorted(comparison.pairs, key=lambda pair: list(OUTCOMES).index(pair.outcome))
     changed = list(dict.fromkeys(change.model for change in comparison.figures))
     sides = [side_by_side(comparison, pair) for pair in pairs]
-    sides = [one for one in sides if one.moved or one.pair.tests or one.name not in comparison.summaries[0]["models"]]
+    sides = [one for one in sides if one.moved or one.pair.tests or one.pair.before != one.pair.after]
     others = [side_by_side(comparison, ModelPair(name, name)) for name in changed]
     return sides or [one for one in others if one.moved]
 

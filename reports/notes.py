@@ -9,6 +9,7 @@ from outsample.reports import wording
 _WEIGHTY = {
     "live": "The live record",
     "doubtful": "Doubtful prices",
+    "junk": "Unusable prices",
     "ruin": "Ruin",
     "fill": "Fills that flatter",
     "financing": "Free borrowing",
