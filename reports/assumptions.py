@@ -12,10 +12,16 @@ _RULES = {
 }
 
 
-def trains_candidates(findings: Findings) -> bool:
+def _trains_candidates(findings: Findings) -> bool:
     """False where every candidate's forecasts were supplied."""
     kinds = [model["kind"] for model in findings.summary["models"].values() if model["candidate"]]
     return not kinds or set(kinds) != {"file"}
+
+
+def most_bars_trained_on(findings: Findings) -> dict[str, int]:
+    """For the models that set `max_train`."""
+    models = findings.summary["settings"]["models"]
+    return {name: model["max_train"] for name, model in models.items() if model.get("max_train")}
 
 
 def assumptions(findings: Findings) -> list[str]:
@@ -44,7 +50,7 @@ def assumptions(findings: Findings) -> list[str]:
 
 
 def _walk(findings: Findings) -> str:
-    if not trains_candidates(findings):
+    if not _trains_candidates(findings):
         return "Each supplied signal is taken to be known at the close of its date, and holds until the next one."
     settings = findings.summary["settings"]
     walk, price = settings["walk"], settings["data"]["price"]
@@ -54,7 +60,11 @@ def _walk(findings: Findings) -> str:
         if walk["step"] == "all"
         else f"and {_UPDATES[walk['update']]} every {wording.counted(walk['step'], 'bar')}"
     )
-    return f"Each forecast of the {price} uses bars up to its origin's close. Models are trained on {past}, {again}."
+    limited = (
+        f" {name} learns from the last {bars:,} at most." for name, bars in most_bars_trained_on(findings).items()
+    )
+    known = f"Each forecast of the {price} uses bars up to its origin's close."
+    return f"{known} Models are trained on {past}, {again}.{''.join(limited)}"
 
 
 def _rule(settings: TradingSettings) -> str:
@@ -72,7 +82,8 @@ def _limits(settings: TradingSettings) -> list[str]:
     )
     limit = settings.leverage_limit
     sentences = {
-        f"The threshold is {settings.threshold_bps:g} bp.": str(settings.rule) in _RULES,
+        f"The threshold is {settings.threshold_bps:g} bp for returns, and a score's neutral value.": str(settings.rule)
+        in _RULES,
         f"Positions are decided {every}.": every,
         f"The weights are multiplied by {settings.gross:g}.": settings.gross != 1,
         f"They are {settings.neutral}-neutral.": settings.neutral,

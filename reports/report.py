@@ -12,7 +12,7 @@ from outsample.reports import (
     training_charts,
     wording,
 )
-from outsample.reports.assumptions import assumptions, trains_candidates
+from outsample.reports.assumptions import assumptions
 from outsample.reports.focus import focus_on
 from outsample.reports.page import render
 from outsample.reports.selection_charts import selection_charts
@@ -31,7 +31,7 @@ def report_page(findings: Findings) -> str:
         "error-saved": forecast_charts.error_saved(focus),
         "by-step": forecast_charts.by_step(focus),
         "by-symbol": forecast_charts.by_symbol(focus),
-        "timeline": training_charts.timeline(focus) if trains_candidates(findings) else None,
+        "timeline": training_charts.timeline(focus),
         "losses": training_charts.losses(focus),
         "attention": training_charts.attention(focus),
         "candles": symbol_charts.latest(focus),

@@ -9,6 +9,7 @@ import pandas as pd
 
 from outsample.engine.base.arrays import Array
 from outsample.engine.walk.walk import POOLED, Training
+from outsample.reports.assumptions import most_bars_trained_on
 from outsample.reports.chart import DATES, INK, MUTED, Chart, axis, line, marks, named
 from outsample.reports.encoding import PerChoice
 from outsample.reports.focus import Focus
@@ -41,20 +42,25 @@ def timeline(focus: Focus) -> Chart:
             "x": np.asarray((last - first) / pd.Timedelta("1ms")),
         }
 
-    traces = []
-    for action, name in _TRAINING_NAMES.items():
-        if chosen := [at for at in numbers if steps[at].action == action]:
-            bounds = [steps[at].train_from for at in chosen], [steps[at].first_origin for at in chosen]
-            traces.append(spans(name, chosen, *bounds, _TRAINING_COLOURS[action]))
-    tested = [steps[at].first_origin for at in numbers], [steps[at].last_origin + 1 for at in numbers]
-    traces.append(spans("Tested on", list(numbers), *tested, INK))
+    def traces(most_bars: int) -> list[dict[str, Any]]:
+        drawn = []
+        for action, name in _TRAINING_NAMES.items():
+            if chosen := [at for at in numbers if steps[at].action == action]:
+                stops = [steps[at].first_origin for at in chosen]
+                starts = [max(steps[at].train_from, steps[at].first_origin + 1 - most_bars) for at in chosen]
+                drawn.append(spans(name, chosen, starts, stops, _TRAINING_COLOURS[action]))
+        tested = [steps[at].first_origin for at in numbers], [steps[at].last_origin + 1 for at in numbers]
+        return [*drawn, spans("Tested on", list(numbers), *tested, INK)]
+
+    limits = most_bars_trained_on(focus.findings)
+    trained = [name for name in focus.models if focus.results(name)["kind"] != "file"]
     rows = {"type": "category", "categoryarray": [str(at + 1) for at in numbers], "autorange": "reversed", "nticks": 8}
     shown = f" {len(numbers)} of the {len(steps):,} steps are shown." if len(numbers) < len(steps) else ""
     return Chart(
         "Training and test spans",
         f"Each row is a step. It is tested only on bars that come after everything it learnt from.{shown}",
-        traces,
-        None,
+        [],
+        {name: traces(limits.get(name, len(times))) for name in trained},
         {"xaxis": DATES, "yaxis": axis("Step", showgrid=False, **rows), "barmode": "overlay", "bargap": 0.25},
         height=int(np.clip(90 + 14 * len(numbers), 130, 320)),
     )

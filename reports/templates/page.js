@@ -39,15 +39,15 @@ function fillTable(box, rows, model) {
   }
 }
 
-// One chart at a time, nearest first, so that the page answers while the rest are drawn.
+// One chart at a time, nearest first, with a pause after those in view, so that the page answers while the rest are drawn.
 let nextDrawing;
 function drawCharts() {
   clearTimeout(nextDrawing);
   const distance = ({ element }) => Math.abs(element.getBoundingClientRect().top - innerHeight / 3);
-  const [nearest] = charts.filter((chart) => chart.needsDrawing).sort((one, other) => distance(one) - distance(other));
+  const [nearest, next] = charts.filter((chart) => chart.needsDrawing).sort((one, other) => distance(one) - distance(other));
   root.ariaBusy = String(nearest !== undefined);
   if (!nearest) return;
-  nextDrawing = setTimeout(drawCharts, 10);
+  nextDrawing = setTimeout(drawCharts, next && distance(nearest) < innerHeight && distance(next) >= innerHeight ? 300 : 10);
   nearest.draw();
 }
 

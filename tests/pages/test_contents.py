@@ -17,8 +17,11 @@ from outsample.cli import terminal
 from outsample.cli.progress import StageDisplay
 from outsample.engine.base import progress
 from outsample.reports import curves, glossary, wording
+from outsample.reports.assumptions import assumptions
 from outsample.reports.chart import CHOSEN, curve
+from outsample.reports.focus import focus_on
 from outsample.reports.notes import grouped
+from outsample.reports.training_charts import timeline
 
 
 def note(symbol, kind, text):
@@ -136,3 +139,11 @@ def test_a_test_of_two_bars_still_has_a_page(symbols, models, heading):
     words = words_of(outsample.run(together(0, symbols, 63), models=models, walk={"train": 60}, jobs=1).html())
     assert heading in words
     assert not re.search(r"\b(nan|None|inf)\b", words)
+
+
+def test_a_model_that_learns_from_fewer_bars_is_said_to():
+    models = [{"kind": "ridge", "name": "brief", "max_train": 80}]
+    findings = outsample.run(random_walk(0, 300), models=models, walk={"train": 200}, jobs=1).findings
+    assert "brief learns from the last 80 at most." in assumptions(findings)[0]
+    trained_on, _ = timeline(focus_on(findings)).by_model["brief"]
+    assert trained_on["base"][0] == random_walk(0, 300).index[findings.steps[0].first_origin - 79]
