@@ -181,6 +181,7 @@ def _saved_network(chain: Chain, price: str) -> SavedNetwork:
         "features": dataset.feature_names,
         "lookback": inputs.lookback,
         "warm_up": inputs.warm_up,
+        "piece": inputs.piece,
         "target": dataset.target.name,
         "price": price,
         "scaler": inputs.scaler,
