@@ -66,11 +66,9 @@ def repair_jumps(bars: Bars) -> None:
 
 
 def _change(size: float) -> str:
-    return (
-        f"rises {math.exp(size):.3g}-fold"
-        if size > 1
-        else f"{'rises' if size > 0 else 'falls'} {abs(math.expm1(size)):.0%}"
-    )
+    if size > 1:
+        return f"rises {math.exp(size):.3g}-fold"
+    return f"{'rises' if size > 0 else 'falls'} {abs(math.expm1(size)):.0%}"
 
 
 class _Jumps:

@@ -122,8 +122,15 @@ def test_junk_is_left_out_and_named():
     wild = panel.date[np.abs(np.log1p(panel.returns)) > 0.8]
     assert set(panel.times[wild]) <= {doubt.date for doubt in panel.doubts}
     assert panel.times_of("JUNK")[-1] == panel.times[-1]
-    with pytest.raises(InputError, match="too few usable prices.*leaps up and down"):
+    with pytest.raises(InputError, match=r"too few usable prices.*leaps up and down"):
         read(junk(share(2), slice(None)))
+
+
+def test_a_collapse_is_not_taken_for_junk():
+    bars = share(1)[["close"]]
+    for row, step in enumerate((0.06, 0.02, 4, 0.3), 200):
+        bars = scaled(bars, slice(row, None), step)
+    assert read(bars).close.min() < 0.002 * bars["close"].iloc[199]
 
 
 def illiquid(seed):
