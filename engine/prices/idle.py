@@ -47,10 +47,11 @@ def remove_idle_rows(bars: Bars, is_daily: bool) -> None:
     is_first = np.zeros(len(bars), bool)
     is_first[starts] = True
     quiet_share = share_before(is_first, starts, _MEMORY, among=~is_idle | is_first)
-    is_copy = np.zeros(len(rows), bool)
-    if bars.has_range or "open" in bars.values:
-        top, bottom = (bars.values[name][rows] for name in (("high", "low") if bars.has_range else ("open", "close")))
-        is_copy = (top != bottom) & (top > 0) & (bottom > 0) & _is_unlikely_by_chance(bars, starts, is_idle)
+    prices = np.sort([bars.values[name][rows] for name in (*RANGE, "close") if name in bars.values], axis=0)
+    distinct_prices = 1 + (np.diff(prices, axis=0) > 0).sum(axis=0)
+    is_copy = distinct_prices > 1
+    if is_copy.any():
+        is_copy &= _is_unlikely_by_chance(bars, starts, is_idle, distinct_prices)
     is_halted = np.zeros(len(rows), bool)
     if is_daily:
         is_halted = (quiet_share < 0.08) & (starts >= _LEAST_HISTORY) & _is_halt(bars, rows, starts, is_idle)
@@ -88,12 +89,10 @@ def _on_a_weekend(bars: Bars, rows: Array) -> Array:
     return closed
 
 
-def _is_unlikely_by_chance(bars: Bars, starts: Array, is_idle: Array) -> Array:
+def _is_unlikely_by_chance(bars: Bars, starts: Array, is_idle: Array, distinct_prices: Array) -> Array:
     """A share with few possible prices repeats whole bars by chance, and then it also repeats closes alone."""
     repeats_close = np.append(False, bars.close[1:] == bars.close[:-1])
-    prices = np.sort([bars.column(name)[starts] for name in (*RANGE, "close")], axis=0)
-    has_three_prices = (np.diff(prices, axis=0) > 0).sum(axis=0) >= 2
-    most_repeats = np.where(has_three_prices, np.where(bars.column("volume")[starts] > 0, 0.3, 0.15), 0.1)
+    most_repeats = np.where(distinct_prices > 2, np.where(bars.column("volume")[starts] > 0, 0.3, 0.15), 0.1)
     is_coarse = share_before(repeats_close, starts, _MEMORY, among=~is_idle, least=_LEAST_HISTORY) > most_repeats
     has_moved = np.cumsum(~repeats_close)[np.minimum(starts + REPAIR_LOOKAHEAD, len(bars)) - 1] > 3
     is_fresh = share_before(~is_idle, starts, 3) > 0.5

@@ -30,6 +30,7 @@ _SURE_SPIKE, _HUGE, _BEYOND_MARKETS = (math.log(factor) for factor in (1.8, 5, 8
 # The same, in usual moves.
 _SPIKE_IN_USUAL_MOVES, _SHIFT_IN_USUAL_MOVES = 10, 6
 _EARLIER = np.arange(_SPIKE_IN_USUAL_MOVES) + 2
+_LIKE_A_SPLIT = "like a split that was not adjusted for"
 _TICK_MEMORY = 40
 _LONGEST_STRETCH = 250
 
@@ -76,6 +77,7 @@ class _Jumps:
         self.bars, self.returns = bars, returns
         self.shifts: list[_Shift] = []
         self.spikes: list[int] = []
+        self.poor_fits: list[tuple[int, Move, float]] = []  # moves that are only roughly like a split
         self.kept: list[float] = []  # the sizes of jumps that the user ruled real
 
     def repair(self, rows: list[int], may_be_junk: bool) -> None:
@@ -95,6 +97,12 @@ class _Jumps:
                 real_end = end
             elif abs(self.returns[row]) > _LEAST_SHIFT:
                 self._settle_shift(row)
+        # Where one split seems to have been left in, the others were too.
+        if any(doubt.text.endswith(f"{_LIKE_A_SPLIT}.") for doubt in self.bars.doubts):
+            doubted = [doubt.date for doubt in self.bars.doubts]
+            for row, move, ratio in self.poor_fits:
+                if self.bars.times[row] not in doubted:
+                    self._doubt(row, move, ratio, _LIKE_A_SPLIT)
         self.bars.remove(np.array(self.spikes, int), "spike", "The price jumps and comes straight back")
         if may_be_junk:
             leave_out_junk(self.bars)
@@ -193,11 +201,13 @@ class _Jumps:
         elif move.size > _BEYOND_MARKETS and not move.surge > SURGE and (move.has_evidence or size > VAST):
             self._mend(_Shift(row, move.size, split or math.exp(-move.size), "break"))
         elif ratio and (size > VAST or (split and could_be_split(move, split))):
-            self._doubt(row, move, ratio, "like a split that was not adjusted for")
+            self._doubt(row, move, ratio, _LIKE_A_SPLIT)
         elif move.size > _HUGE or (size > _HUGE and move.is_calm_after and not move.surge > SURGE and not is_last):
             self._doubt(row, move, math.exp(-move.size), "with nothing to show that it traded there")
         else:
             self.shifts.append(_Shift(row, move.size, math.exp(-move.size), None))
+            if split and split != 1.5 and not move.has_evidence:
+                self.poor_fits.append((row, move, split))
 
     def _never_closes(self, row: int) -> bool:
         """Markets that trade all week have no splits."""

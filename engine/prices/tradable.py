@@ -39,19 +39,27 @@ def _coarse_rows(bars: Bars) -> Array:
     """Where a price is only a few ticks, it bounces between bid and ask, and nobody can buy low and sell high."""
     close = bars.close
     is_unchanged = close[1:] == close[:-1]
-    if np.count_nonzero(is_unchanged) < _TICK_MEMORY / 5:
+    if len(is_unchanged) <= _TICK_MEMORY or np.count_nonzero(is_unchanged) < 2:
         return _NONE
     change = np.abs(close[1:] - close[:-1])
     is_coarse = change > _COARSE_TICK * close[:-1]
-    fine = np.flatnonzero(~(is_coarse | is_unchanged))
-    if np.diff(fine, prepend=-1, append=len(change)).max() <= _TICK_MEMORY:
+    is_fine = ~(is_coarse | is_unchanged)
+    # A long enough spell with no finer move holds a whole block of half its length, which is quick to look for.
+    block = _TICK_MEMORY // 2
+    if is_fine[: len(is_fine) // block * block].reshape(-1, block).any(axis=1).all():
         return _NONE
-    # Each row is judged by the changes up to the close before it. No tick is above one unit of money.
+
+    def lately(flags: Array) -> Array:
+        counts = np.append(0, flags.cumsum())
+        recent: Array = counts[_TICK_MEMORY:-1] - counts[: -_TICK_MEMORY - 1]
+        return recent
+
+    # No tick is above one unit of money.
+    bounces = (lately(is_fine) == 0) & (lately(is_unchanged) >= 2) & (lately(is_coarse & (change <= 1)) >= 2)
+    if not bounces.any():
+        return _NONE
+    # Each row is judged by the closes before it. One finer trade does not end the bouncing.
     rows = np.arange(_TICK_MEMORY, len(change))
-    shares = (share_before(flags, rows, _TICK_MEMORY) for flags in (is_coarse, is_unchanged, is_coarse & (change <= 1)))
-    coarse, unchanged, small = shares
-    bounces = (coarse + unchanged > 0.999) & (unchanged >= 0.1) & (small >= 0.1)
-    # One finer trade does not end it. A spell with none of this does, or a price that has doubled since.
     last = np.maximum.accumulate(np.where(bounces, rows, -_MEMORY))
     bouncing: Array = rows[(rows - last < _MEMORY) & (close[rows] <= 2 * close[np.maximum(last, 0)])] + 1
     return bouncing
