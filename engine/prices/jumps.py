@@ -206,8 +206,8 @@ class _Jumps:
             self._doubt(row, move, math.exp(-move.size), "with nothing to show that it traded there")
         else:
             self.shifts.append(_Shift(row, move.size, math.exp(-move.size), None))
-            if split and split != 1.5 and not move.has_evidence:
-                self.poor_fits.append((row, move, split))
+            if not move.has_evidence and (rough := split_ratio(move, roughly=True)) and rough != 1.5:
+                self.poor_fits.append((row, move, rough))
 
     def _never_closes(self, row: int) -> bool:
         """Markets that trade all week have no splits."""

@@ -57,7 +57,7 @@ def leave_out_junk(bars: Bars) -> None:
     kept = np.delete(np.arange(len(bars)), rows)
     bars.remove(rows, "junk", "The series leaps up and down like no price")
     bars.values.setdefault(FACTOR, np.ones(len(bars)))
-    for row in np.flatnonzero(np.diff(kept) > 1) + 1:
+    for row in (np.flatnonzero(np.diff(kept) > 1) + 1).tolist():
         if abs(math.log(scale := adjusted[kept[row - 1]] / adjusted[kept[row]])) > WILD:
             action = f"The series resumes at another level: prices from here on were multiplied by {scale:.6g}"
             bars.record(row, "break", action, bars.close[row], bars.close[row] * scale)

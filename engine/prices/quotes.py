@@ -58,7 +58,7 @@ def read_quotes(table: Table, default_symbol: str, reading: Reading) -> list[Quo
     found, bars, checked = [], 0, 0
     for symbol, fields in fields_by_symbol(table, names, default_symbol, symbol_column is not None).items():
         values = _read_fields(table, fields, numbers)
-        bars += np.count_nonzero(~np.isnan(values["close" if "close" in values else "adj_close"]))
+        bars += int(np.count_nonzero(~np.isnan(values["close" if "close" in values else "adj_close"])))
         if bars > checked + _FEW_BARS:
             refuse_too_many_bars(checked := bars, f"{table.source}, bars at the least")
         roles, dividends = _index_of(tuple(values)), _dividend_convention(fields)

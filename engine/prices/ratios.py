@@ -13,6 +13,7 @@ _SPLIT_RATIOS = (1.5, *_SPLITS, *(1 / ratio for ratio in _SPLITS))
 _UNITS = (10, 100, 1000, 0.1, 0.01, 0.001)
 # A move of this size, as a logarithm, is hardly ever a market's.
 VAST = math.log(50)
+_WIDEST_FIT = 0.15
 
 
 def _by_fit(move: Move, ratios: tuple[float, ...]) -> list[float]:
@@ -20,13 +21,13 @@ def _by_fit(move: Move, ratios: tuple[float, ...]) -> list[float]:
 
 
 def _tolerance(move: Move) -> float:
-    return min(max(4 * move.usual, 0.04), 0.04 + 0.09 * abs(move.size), 0.15)
+    return min(max(4 * move.usual, 0.04), 0.04 + 0.09 * abs(move.size), _WIDEST_FIT)
 
 
-def split_ratio(move: Move) -> float | None:
+def split_ratio(move: Move, roughly: bool = False) -> float | None:
     """The usual ratio that leaves only an ordinary move over, if there is one."""
     ratio = _by_fit(move, _SPLIT_RATIOS)[0]
-    return ratio if move.distance_to(ratio) < _tolerance(move) else None
+    return ratio if move.distance_to(ratio) < (_WIDEST_FIT if roughly else _tolerance(move)) else None
 
 
 def rival_ratio(move: Move, ratio: float) -> float | None:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outsample.engine.base.arrays import Array
-from outsample.engine.tables.table import Table
+from outsample.engine.tables.table import Table, is_text
 
 MISSING = (
     *("", ".", "-", "--", "–", "—", "na", "n/a", "nan", "nat", "nd", "null", "none", "<na>"),
@@ -56,7 +56,7 @@ def _sample(cells: pd.Series) -> pd.Series:
     spread = cells.iloc[:: max(len(cells) // _SAMPLE_ROWS, 1)]
     if spread.dtype == object:
         spread = spread[[isinstance(cell, str) for cell in spread]]
-    elif not isinstance(spread.dtype, pd.StringDtype):
+    elif not is_text(spread):
         spread = spread.iloc[:0]
     bare = _bare(spread.astype("str").dropna())
     return bare[bare.str.fullmatch(_NUMBER.pattern)]
@@ -117,13 +117,13 @@ def _to_floats(text: pd.Series) -> Array:
 
 def _parse(table: Table, column: int, point: str) -> Array:
     cells = table.cells[column]
-    if point == "." and isinstance(cells.dtype, pd.StringDtype):
+    if point == "." and is_text(cells):
         try:
             return _to_floats(cells)
         except pa.ArrowException:
             pass
     text = table.text(column)
-    if cells.dtype == object:
+    if cells.dtype == object and not is_text(cells):
         # A workbook's number cells have no marks to settle, whatever its text cells use.
         text = text.where([isinstance(cell, str) for cell in cells], text.str.replace(".", point))
     present = ~text.str.lower().isin(MISSING)

@@ -14,7 +14,7 @@ from outsample.engine.settings.base import Reading
 from outsample.engine.tables import columns
 from outsample.engine.tables.dates import Stamps, looks_like_date, read_stamps
 from outsample.engine.tables.numbers import MISSING, looks_like_number
-from outsample.engine.tables.table import EVENT, Table
+from outsample.engine.tables.table import EVENT, Table, is_text
 
 _PEEK_ROWS = 50
 # Our CSV files put an apostrophe before text that a spreadsheet would run as a formula.
@@ -48,7 +48,7 @@ def without_event_rows(table: Table, date_column: int) -> Table:
     """A table copied from a web page has rows such as "0.25 Dividend" among its bars."""
     if not table.delimiter or table.cells.shape[1] < date_column + 3:
         return table
-    if not isinstance(table.cells[date_column + 1].dtype, pd.StringDtype):
+    if not is_text(table.cells[date_column + 1]):
         return table
     last = table.cells.iloc[:, -1]
     is_blank = (last.isna() | (last == "")).to_numpy()

@@ -30,7 +30,7 @@ class Table:
 
     def text(self, column: int) -> pd.Series:
         cells = self.cells[column]
-        if not isinstance(cells.dtype, pd.StringDtype):
+        if not is_text(cells):
             cells = cells.astype("str").mask(cells.isna())
         return cells.fillna("").str.strip()
 
@@ -50,6 +50,11 @@ class Table:
 
     def rows(self, kept: Array) -> "Table":
         return self if kept.all() else replace(self, cells=self.cells[kept])
+
+
+def is_text(cells: pd.Series) -> bool:
+    """Whether every filled cell is a string, in whichever type this release of pandas keeps them."""
+    return bool(pd.api.types.infer_dtype(cells, skipna=True) == "string")
 
 
 def no_table(source: object) -> InputError:

@@ -72,7 +72,7 @@ def _plain(text: str) -> str:
 def _blocks(path: Path) -> Iterator[bytes]:
     size, unpacked, lines = path.stat().st_size, 0, 0
     with path.open("rb") as file:
-        stream = UNPACKERS.get(path.suffix.lower(), lambda plain: plain)(file)
+        stream = unpack(file) if (unpack := UNPACKERS.get(path.suffix.lower())) else file
         while block := stream.read(_BLOCK_BYTES):
             unpacked += len(block)
             limits.refuse_above(unpacked, limits.FILE_BYTES, f"{path}, unpacked size in bytes")
