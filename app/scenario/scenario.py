@@ -34,6 +34,7 @@ class Floors(Settings):
     max_drawdown: float | None = Field(None, le=0)
     r2_oos: float | None = None
     hit_rate: float | None = None
+    rank_ic: float | None = None
     verdict: _Verdict | None = None
 
 
