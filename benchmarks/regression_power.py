@@ -100,10 +100,10 @@ _TRADED = {"walk": {"step": 630}, "trading": {"rule": "long_short"}}
 _RANKED = {"pooled": True, "target": "rank"}
 STUDIES = {
     "large": Study("One symbol, 10 years, edge 5%", 100, _one_symbol(0.05), _TRADED | _own("as_saved"), _changes()),
-    "small": Study("One symbol, 10 years, edge 2%", 60, _one_symbol(0.02), _TRADED | _own("as_saved"), _changes()),
+    "small": Study("One symbol, 10 years, edge 2%", 40, _one_symbol(0.02), _TRADED | _own("as_saved"), _changes()),
     "panel": Study(
         "Scores on 20 symbols, 5 years, edge 0.3%",
-        30,
+        20,
         _panel,
         {"walk": {"train": 500, "step": 630}, "trading": {"rule": "rank"}} | _own("as_saved", **_RANKED),
         _changes(**_RANKED),
@@ -133,7 +133,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(STUDIES), help=", ".join(STUDIES))
     parser.add_argument("--cases", type=int, help="series for each study")
-    parser.add_argument("--first-seed", type=int, default=1000, help="seeds below 1000 were used in development")
+    parser.add_argument("--first-seed", type=int, default=2000, help="seeds below 2000 were used in development")
     arguments = parser.parse_args()
     heading("Study", "Change", "Cases", "Failed", "Called better", "Correlation before", "After", "Detectable fall")
     for study in (STUDIES[name] for name in arguments.studies):

@@ -22,7 +22,7 @@ _ROUNDING_TRIES = 2
 _ROUNDING_MARGIN = 10
 _SHARE_OF_A_RESEED = 0.5
 _LEAST_SHARE_OF_A_MOVE = 0.01
-_RESEEDS = 3
+_RESEEDS = 4
 
 
 def distance(before: Array, after: Array) -> float:

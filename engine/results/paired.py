@@ -22,6 +22,8 @@ POWER = 0.9
 # Two nearly equal versions can differ with certainty by an amount that nobody would notice.
 NEGLIGIBLE: dict[Measure, float] = {"r2": 1e-4, "correlation": 1e-3, "rank_ic": 1e-3, "sharpe": 0.02}
 _LEAST_SYMBOLS_TO_RANK = 5
+# Student's value for an ensemble of two or three would excuse almost anything, and its members overstate its noise.
+_MOST_SEED_DEVIATIONS = 3
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,8 @@ class Difference:
         if noise:
             between_seeds = math.sqrt(2) * (noise.deviations.get(self.measure) or 0)
             error = max(error, between_seeds)
-            least = max(least, float(special.stdtrit(noise.seeds - 1, 1 - LEVEL)) * between_seeds)
+            critical = min(float(special.stdtrit(noise.seeds - 1, 1 - LEVEL / 2)), _MOST_SEED_DEVIATIONS)
+            least = max(least, critical * between_seeds)
         detectable = least + float(special.ndtri(POWER)) * error
         outcome: Outcome = "worse" if change < -least else "better" if change > least else "same"
         return PairedTest(self.measure, self.before, self.after, error, detectable, outcome)
