@@ -24,7 +24,7 @@ from outsample.regression.worse import Grids, Record, as_grid, harms, model_pair
 from outsample.scenario.sources import shipped
 from outsample.study import stages as study
 
-_FLOOR_PARTS = {"r2_oos": "forecast", "hit_rate": "forecast"}
+_FLOOR_PARTS = {"r2_oos": "forecast", "hit_rate": "forecast", "rank_ic": "cross_section"}
 
 
 def check(
@@ -81,7 +81,7 @@ def _compared(saved: Saved, noise: Noise, worse: bool) -> diff.Comparison:
     if saved.format == 1 and not inputs:
         forecasts.refuse_lost_rows()
     same_environment = all(before[key] == after[key] for key in ("versions", "machine"))
-    bands = {} if same_environment else saved.expected["bands"]
+    bands = {name: band for name, band in saved.expected["bands"].items() if band and not same_environment}
     moved, tests = differences.forecast_differences(forecasts, bands, replayed)
     # Trading and statistics start from the saved forecasts, so that they are held tightly on any machine.
     downstream, goes_on = replayed, not (worse and moved)
@@ -158,7 +158,7 @@ def _broken_floors(saved: Saved, summary: dict[str, Any]) -> Iterator[str]:
     for name, floors in saved.scenario.floors.items():
         model = summary["models"][name]
         for key, least in floors.model_dump(exclude_none=True).items():
-            found = model["verdict"] if key == "verdict" else model[_FLOOR_PARTS.get(key, "trading")][key]
+            found = model["verdict"] if key == "verdict" else (model[_FLOOR_PARTS.get(key, "trading")] or {}).get(key)
             if found != least if key == "verdict" else found is None or found < least:
                 shown = "undefined" if found is None else found
                 yield f"Floor broken: {name}'s {key} is {shown}, and the floor is {least}."

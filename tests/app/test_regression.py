@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from simulated import random_walk
+from simulated import random_walk, together
 from support import TINY_LSTM, file_model, in_a_process, write_scenario
 
 import outsample
@@ -158,6 +158,16 @@ def test_floors_hold_even_after_an_update(command):
     save([{"kind": "ridge"}], floors={"ridge": {"sharpe": 9, "max_drawdown": -0.9}})
     status, printed, _ = command("check", "saved", "--update")
     assert (status, printed.count("Floor broken"), "ridge's sharpe is" in printed) == (1, 1, True)
+
+
+@pytest.mark.parametrize(("symbols", "floor", "found"), [(6, -0.5, None), (6, 0.5, ""), (1, -0.5, "undefined")])
+def test_a_floor_on_the_rank_ic(symbols, floor, found):
+    keys = {"models": ["ridge"], "walk": {"train": 150}, "floors": {"ridge": {"rank_ic": floor}}}
+    outsample.save(together(0, symbols, 250), "saved", jobs=1, **keys)
+    broken = outsample.check("saved", jobs=1)[0].differences
+    assert [line.startswith(f"Floor broken: ridge's rank_ic is {found}") for line in broken] == [True] * (
+        found is not None
+    )
 
 
 def test_forecast_files_actions_and_odd_symbols_are_frozen_faithfully():
