@@ -24,7 +24,7 @@ class Ledger:
     participation: float = math.inf
     band: float = 0.0
     capital: float = 100_000.0
-    constant_capital: float | None = None
+    tops_up: bool = False  # back to the capital, before the first decision of each 21 bars is traded
     fills: list = field(default_factory=list)
 
     def equity(self, targets, decisions=None):
@@ -34,11 +34,13 @@ class Ledger:
         dates, weights = list(targets.index), targets.astype(float).to_dict("records")
         decisions = set(dates if decisions is None else decisions)
         last, wanted = dict.fromkeys(self.bars, 0.0), dict.fromkeys(self.bars, 0.0)
-        equity, curve = self.capital, []
+        equity, curve, topped_up = self.capital, [], 0
         for bar, date in enumerate(dates):
+            decision = bar if self.fill == "same_close" else bar - 1
+            if self.tops_up and decision // 21 > topped_up and dates[decision] in decisions:
+                self.cash, topped_up = self.cash + self.capital - self._worth(last), decision // 21
             before = self._worth(last)
             carry = self._carry(last, dates[bar - 1], date) if bar else 0
-            decision = bar if self.fill == "same_close" else bar - 1
             today = {symbol: quotes[date] for symbol, quotes in self.quotes.items() if date in quotes}
             gone = [symbol for symbol, frame in self.bars.items() if (date - frame.index[-1]).days > 7]
             closes = last | {symbol: quote["close"] for symbol, quote in today.items()}
@@ -51,7 +53,7 @@ class Ledger:
                 (early or late).update({s: {"volatility": 0, "usual": math.inf} for s in gone if not wanted[s]})
                 opens = last | {symbol: quote["open"] for symbol, quote in early.items() if symbol in today}
                 for quotes, prices in ((early, opens), (late, closes)):
-                    solvent &= self._trade(date, quotes, prices, wanted, equity / before)
+                    solvent &= self._trade(date, quotes, prices, wanted, 1 if self.tops_up else equity / before)
             last = closes
             equity *= (self._worth(last) + carry) / before
             if not solvent or equity <= 0 or self._worth(last) <= 0:
@@ -86,13 +88,12 @@ class Ledger:
         value, orders, unfinished = self._worth(prices), {}, set()
         if value <= 0:
             return False
-        scale = self.constant_capital / value if self.constant_capital else scale
         for symbol in self.waiting & set(quotes):
             amount = wanted[symbol] * value - self.shares[symbol] * prices[symbol]
             if not quotes[symbol].get("can_buy" if amount > 0 else "can_sell", True):
                 continue
             self.waiting.remove(symbol)
-            if amount and (not wanted[symbol] or abs(amount) > (1e-9 + self.band * abs(wanted[symbol])) * value):
+            if amount and (not wanted[symbol] or abs(amount) > (1e-9 + self.band) * abs(wanted[symbol]) * value):
                 cap = self._largest_order(quotes[symbol]) / scale
                 orders[symbol] = math.copysign(min(abs(amount), cap), amount)
                 unfinished |= {symbol} if abs(amount) > cap else set()

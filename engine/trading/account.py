@@ -24,6 +24,7 @@ from outsample.engine.trading.targets import Targets
 from outsample.engine.trading.window import Book, Window, booked, guessed, make_window
 
 _MOST_PASSES = 10
+_TOP_UP_BARS = 21
 _FIRST_BARS, _MOST_BARS = 32, 4096
 # Bars times symbols. A window of the least size costs about as much as starting a pass does.
 _LEAST_CELLS, _MOST_CELLS = 2_500, 60_000
@@ -39,14 +40,20 @@ class Account:
     settings: TradingSettings
     costs: TradingCosts
     rates: Rates
-    constant_capital: float | None = None  # orders have the impact that they would if equity always were this
+    constant_capital: float | None = None  # cash is paid in or out, now and then, to bring equity back to this
 
     def simulate(self, targets: Targets, fill: Fill, keeps_orders: bool) -> Statement:
-        statement = Statement(self.market, self.settings.capital, self.costs, self.rates, keeps_orders)
+        statement = Statement(
+            self.market, self.constant_capital or self.settings.capital, self.costs, self.rates, keeps_orders
+        )
         targets, points = _standing_through_suspensions(targets, self.market), fill_points(self.market, fill)
         bars, length = len(self.market.times), _FIRST_BARS
+        top_ups = _top_up_bars(targets, points.delay) if self.constant_capital else []
         while (first := statement.next_bar) < bars and not statement.ruined:
-            span = slice(first, min(first + length, bars))
+            if top_ups and top_ups[-1] == first:
+                statement.top_up()
+                top_ups.pop()
+            span = slice(first, min(first + length, bars, *top_ups[-1:]))
             window = make_window(self.market, points, targets, self.costs.liquidity, span, statement.shares != 0)
             passes, width = self._settle(window, statement), len(window.columns)
             length = (statement.next_bar - first) * 4 if passes <= 2 else length // 2
@@ -71,13 +78,18 @@ class Account:
             settled = wrong[0] + 1
 
     def _instruct(self, window: Window, statement: Statement, book: Book, lacks_cash: Array) -> Instructions:
-        scale = np.ones(len(window.bars))
-        if self.constant_capital:
-            scale = self.constant_capital / np.where(book.value > 0, book.value, 1)
-        elif window.liquidity is not None:
-            scale = statement.scale_by_row(window, book)
+        is_scaled = window.liquidity is not None and not self.constant_capital
+        scale = statement.scale_by_row(window, book) if is_scaled else np.ones(len(window.bars))
         waiting = statement.waiting[window.columns]
         return instruct(window, book, waiting, lacks_cash, scale, self.costs, self.settings.band)
+
+
+def _top_up_bars(targets: Targets, delay: int) -> list[int]:
+    """Latest first. Cash moves just before a decision is traded, so that it is put to work at once."""
+    decisions = np.flatnonzero(targets.decided)
+    firsts = decisions[np.diff(decisions // _TOP_UP_BARS, prepend=0) > 0]
+    bars: list[int] = (firsts[::-1] + delay).tolist()
+    return bars
 
 
 def _differ(window: Window, book: Book, sent: Instructions, due: Instructions) -> Array:

@@ -58,7 +58,7 @@ class Backtester:
         return self._traded[key]
 
     def curve(self, targets: Targets, fill: Fill | None = None, constant_capital: float | None = None) -> EquityCurve:
-        """As `trade`, but the orders are not kept. With `constant_capital`, impact is that of a fund of that size."""
+        """As `trade`, but the orders are not kept. With `constant_capital`, equity is kept near that sum."""
         account = replace(self._account, constant_capital=constant_capital)
         return account.simulate(targets, fill or self.settings.fill, keeps_orders=False).curve()
 

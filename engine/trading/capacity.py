@@ -19,7 +19,7 @@ _NO_CAPITAL = 1e-12
 
 @dataclass(frozen=True)
 class AtCapital:
-    """The result if equity were always this sum, as when a fund pays out its profits and replaces its losses."""
+    """The result if equity were kept at this sum, as when a fund pays out its profits and replaces its losses."""
 
     capital: float
     cagr: float

@@ -31,7 +31,7 @@ class Instructions:
 
 def outside_band(target: Array, held: Array, band: float) -> Array:
     """Whether a holding is traded to its target; both are weights. Rounding is left alone, but a close-out never is."""
-    outside: Array = (np.abs(target - held) > (DUST + band * np.abs(target) if band else DUST)) | (target == 0)
+    outside: Array = (np.abs(target - held) > (DUST + band) * np.abs(target)) | (target == 0)
     return outside
 
 
@@ -58,7 +58,7 @@ def instruct(
     liquidity = window.liquidity
     largest = np.inf if liquidity is None else liquidity.largest_order / scale[:, None]
     finished = possible & ~(needed & ((size > largest) | (buying & lacks_cash[:, None])))
-    due = _due(window.issued, finished, waiting)
+    due = standing(window.issued, finished, waiting)
     sent = due & possible & needed & (largest > 0)
     amount = np.where(sent, wanted if liquidity is None else wanted.clip(-largest, largest), 0)
     impact, most_shares = np.zeros((len(target), 1)), np.full((len(target), 1), np.inf)
@@ -66,7 +66,7 @@ def instruct(
         impact = liquidity.impact * np.sqrt(np.abs(amount) * scale[:, None])
         most_shares = np.where(sent, largest / window.price, np.inf)
     weights, missing = np.where(sent, target, np.nan), np.zeros(amount.shape)
-    paid_for, lacks_cash = _affordable_share(amount, impact, book, target, costs)
+    paid_for, lacks_cash = _affordable_share(amount, impact, book, window.net_target, costs)
     if len(cut := np.flatnonzero(paid_for < 1)):
         share = np.where(amount[cut] > 0, paid_for[cut, None], 1)
         lost = amount[cut] * (1 - share)
@@ -75,11 +75,12 @@ def instruct(
         weights[cut], missing[cut] = np.where(share < 1, reached, weights[cut]), lost * lacks_cash[cut, None]
         if liquidity is not None:
             impact[cut] *= np.sqrt(share)
-    credit = 4 * total(np.abs(target) + np.abs(held)) + 1
+    # Generous, and a power of two, so that the last digits of the sum reach no fill.
+    credit = np.exp2(np.ceil(np.log2(np.e + 3 * (np.abs(target) + np.abs(held)).sum(axis=1))))
     return Instructions(weights, most_shares, impact, credit, lacks_cash, amount, missing, due & ~finished)
 
 
-def _due(issued: Array, finished: Array, waiting: Array) -> Array:
+def standing(issued: Array, finished: Array, waiting: Array) -> Array:
     """Whether an order stands in each row: it was issued there or before, and no earlier row finished it."""
     if issued.all():
         return issued
@@ -92,7 +93,7 @@ def _due(issued: Array, finished: Array, waiting: Array) -> Array:
 
 
 def _affordable_share(
-    amount: Array, impact: Array, book: Book, target: Array, costs: TradingCosts
+    amount: Array, impact: Array, book: Book, net_target: Array, costs: TradingCosts
 ) -> tuple[Array, Array]:
     """[rows] the share of every purchase that cash pays for, and whether more is lacking than costs explain.
 
@@ -103,7 +104,7 @@ def _affordable_share(
     buying_impact, selling_impact = (
         total(part * impact) if impact.any() else 0 * bought for part in (purchases, sales)
     )
-    funds = book.cash[:-1] + np.maximum(total(target) - 1, 0) * book.value
+    funds = book.cash[:-1] + np.maximum(net_target - 1, 0) * book.value
     available = np.maximum(funds + (sold * (1 - costs.spread) - selling_impact) * (1 - costs.fee), 0) / (1 + costs.fee)
     plain, share = bought * (1 + costs.spread), np.ones(len(amount))
     if len(cut := np.flatnonzero(plain + buying_impact > available + DUST * np.abs(book.value))):

@@ -5,6 +5,8 @@ from outsample.engine.trading.backtester import Backtester
 from outsample.engine.trading.performance import ruin_date
 from outsample.engine.trading.portfolio import Portfolio
 
+_NOTED = 0.01  # the least shortfall worth a note, as a share of equity
+
 
 def trading_notes(portfolios: dict[str, Portfolio], backtester: Backtester) -> list[Note]:
     """Notes on flattering settings, ruined accounts and purchases that lacked cash."""
@@ -21,7 +23,7 @@ def trading_notes(portfolios: dict[str, Portfolio], backtester: Backtester) -> l
     for name, portfolio in portfolios.items():
         if portfolio.ruined:
             notes.append(Note("", "ruin", f"{name} lost all its equity on {ruin_date(portfolio)}, and stops there."))
-    if short := {name: portfolio for name, portfolio in portfolios.items() if portfolio.shortfalls}:
+    if short := {name: portfolio for name, portfolio in portfolios.items() if portfolio.largest_shortfall >= _NOTED}:
         counts = ", ".join(f"{portfolio.shortfalls:,} for {name}" for name, portfolio in short.items())
         largest = max(portfolio.largest_shortfall for portfolio in short.values())
         text = f"Some purchases lacked cash that was tied up ({counts}), the largest by {largest:.1%} of equity."

@@ -6,7 +6,7 @@ import numpy as np
 
 from outsample.engine.base.arrays import Array
 from outsample.engine.trading.costs import TradingCosts
-from outsample.engine.trading.instructions import Instructions
+from outsample.engine.trading.instructions import Instructions, standing
 from outsample.engine.trading.market import Market
 from outsample.engine.trading.orders import Orders
 from outsample.engine.trading.portfolio import Costs, EquityCurve, Portfolio, by_period
@@ -41,6 +41,7 @@ class Statement:
         self._orders: list[Orders] = []
         self._fees = self._value_traded = self._impact_paid = self._largest_shortfall = 0.0
         self._round_trips = self._shortfalls = 0
+        self._counted_as_short = np.zeros(symbols, bool)
 
     def scale_by_row(self, window: Window, book: Book) -> Array:
         """[rows] equity over the book's value, as of the close before each row."""
@@ -97,12 +98,28 @@ class Statement:
             return
         self._fees += fills.fee[kept].sum()
         self._value_traded += traded.sum()
-        before, short = book.shares.take(cells), np.flatnonzero(sent.lacks_cash[:rows])
+        before = book.shares.take(cells)
         self._round_trips += int(np.count_nonzero((before != 0) & (np.sign(before + shares) != np.sign(before))))
-        self._shortfalls += int(np.count_nonzero(sent.missing[short]))
-        self._largest_shortfall = (sent.missing[short] / value[short, None]).max(initial=self._largest_shortfall)
+        if sent.lacks_cash[:rows].any() or self._counted_as_short.any():
+            self._add_shortfalls(window, sent.missing[:rows] / value[:, None])
         places = window.bars.astype(np.int32)[row], window.columns.astype(np.int16)[column], window.is_open[row]
         self._orders.append(Orders(self._market, self._costs, *places, shares, window.target.take(cells), impact))
+
+    def _add_shortfalls(self, window: Window, missing: Array) -> None:
+        """A purchase counts once, however often it is sent again."""
+        short = missing > 0
+        uncounted = standing(window.issued[: len(short)], short, ~self._counted_as_short[window.columns])
+        self._counted_as_short[window.columns] = ~uncounted[-1] | short[-1]
+        self._shortfalls += int(np.count_nonzero(short & uncounted))
+        self._largest_shortfall = missing.max(initial=self._largest_shortfall)
+
+    def top_up(self) -> None:
+        """Pay cash in or out, so that the book is worth the capital again. Returns are not touched."""
+        last = self._last
+        paid_in = self._capital - last.value
+        self.cash += float(paid_in[0])
+        scale = last.scale * last.value / self._capital
+        self._last = last._replace(value=last.value + paid_in, cash=last.cash + paid_in, scale=scale)
 
     def curve(self) -> EquityCurve:
         marks = self._marks

@@ -1,6 +1,7 @@
 """A stretch of bars that is simulated at once, and the state of the account through it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -45,6 +46,11 @@ class Window:
     can_buy: Array
     can_sell: Array
     liquidity: Liquidity | None
+
+    @cached_property
+    def net_target(self) -> Array:
+        """[rows]"""
+        return total(self.target)
 
 
 def make_window(
@@ -117,5 +123,5 @@ def booked(window: Window, cash: float, shares: Array, fills: Fills) -> Book:
 def guessed(window: Window, cash: float, shares: Array) -> Book:
     """Exact for the first row. After it, as if every target were met at once and equity stood still."""
     value = cash + total(shares * window.price[:1])
-    later_shares, later_cash = window.target * value / window.price, (1 - total(window.target)) * value
+    later_shares, later_cash = window.target * value / window.price, (1 - window.net_target) * value
     return _book(window, np.vstack([shares, later_shares]), np.append(cash, later_cash))

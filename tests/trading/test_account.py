@@ -92,6 +92,6 @@ def test_a_ruin_falls_on_the_ledgers_date(seed, backtester_of):
 @pytest.mark.parametrize("seed", range(200, 206))
 def test_constant_capital_equals_the_ledgers(seed, backtester_of):
     backtester, targets, ledger, asked = case(seed, backtester_of)
-    ledger.constant_capital = 2e6
+    ledger.capital, ledger.tops_up = 2e6, True
     curve = backtester.curve(targets, constant_capital=2e6)
     np.testing.assert_allclose(curve.equity, ledger.equity(*asked), rtol=1e-9)

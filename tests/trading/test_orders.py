@@ -139,6 +139,12 @@ def test_capacity_finds_the_size_at_which_impact_takes_the_edge(backtester_of):
     assert capacity(backtester, restored(-targets.weights), cash).break_even_capital == 0
 
 
+def test_a_purchase_that_keeps_lacking_cash_counts_once(backtester_of):
+    symbols = {"A": closes([100] * 90).assign(can_sell=np.arange(90) > 80), "B": closes([100] * 90)}
+    portfolio = backtester_of(symbols, **FREE).trade(restored([[1, 0]] * 5 + [[0, 1]] * 85, every=99))
+    assert (portfolio.shortfalls, portfolio.largest_shortfall, portfolio.orders.bar.tolist()) == (1, 1, [1, 81, 81])
+
+
 def test_profit_by_side_symbol_and_year(backtester_of):
     symbols = {"A": closes([100, 110, 99], "2020-12-30"), "B": closes([100, 104, 104], "2020-12-30")}
     backtester = backtester_of(symbols, fill="same_close", **FREE)
