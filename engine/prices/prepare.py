@@ -108,9 +108,9 @@ def _checked_panel(all_bars: list[Bars], spacings: dict[str, pd.Timedelta], sett
         repairs += sorted(bars.repairs, key=lambda repair: repair.date)
         doubts += sorted(bars.doubts, key=lambda doubt: doubt.date)
         bars.values = {}
-    junk = [bars for bars in all_bars if "junk" in bars.oddities]
-    if len(builder) <= sum(len(bars.oddities["junk"]) for bars in junk) and len(junk) in (0, len(all_bars)):
-        first = repairs[0] if not junk else next(repair for repair in repairs if repair.kind == "junk")
+    junk = [len(bars.oddities.get("junk", ())) for bars in all_bars]
+    if not len(builder) or (all(junk) and sum(junk) >= len(builder)):
+        first = min(repairs, key=lambda repair: repair.kind != "junk")
         raise InputError(
             f"{all_bars[0].source} holds too few usable prices. {first.symbol} on {label(first.date)}: {first.action}."
         )

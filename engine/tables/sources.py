@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 from python_calamine import CalamineError, load_workbook
 
 from outsample.engine.base import limits
@@ -84,6 +83,8 @@ def _explained_damage(path: Path) -> Iterator[None]:
 
 
 def _parquet_table(path: Path) -> Table:
+    import pyarrow.parquet as pq
+
     described = pq.read_metadata(path)
     refuse_too_many_bars(described.num_rows, f"{path}, rows")
     repetitive = [name for name in described.schema.names if columns.role_of(name) in ("date", "symbol")]
