@@ -8,6 +8,7 @@ import pandas as pd
 
 from outsample.engine.base.arrays import Array
 from outsample.engine.base.errors import InputError
+from outsample.engine.panel.repairs import Repair
 from outsample.engine.prices.bars import MARK, RANGE, Bars
 from outsample.engine.prices.quotes import Quotes
 from outsample.engine.settings.data import DataSettings
@@ -16,9 +17,35 @@ from outsample.engine.tables.bar_times import label
 
 _MULTIPLIER, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 _LEAST_BARS_ON_ANOTHER_SCALE = 10
+_SYMBOLS_FOR_EACH_SPARED = 20
 
 
-def ordered_bars(quotes: Quotes, settings: DataSettings) -> Bars | None:
+class _ConflictError(InputError):
+    """Rows that give one time different bars."""
+
+    def __init__(self, message: str, times: Array) -> None:
+        super().__init__(message)
+        self.times = times
+
+
+def ordered_market(all_quotes: list[Quotes], settings: DataSettings) -> dict[str, Bars | None]:
+    """By symbol. A few symbols with conflicting rows lose those dates; more of them mean that the file is misread."""
+    ordered, spared = {}, len(all_quotes) // _SYMBOLS_FOR_EACH_SPARED
+    for quotes in sorted(all_quotes, key=lambda one: one.symbol):
+        try:
+            ordered[quotes.symbol] = _ordered_bars(quotes, settings)
+        except _ConflictError as conflict:
+            if (spared := spared - 1) < 0:
+                raise InputError(str(conflict)) from None
+            rest = quotes.where(np.flatnonzero(~quotes.frame.index.isin(conflict.times)))
+            if bars := ordered.setdefault(quotes.symbol, _ordered_bars(rest, settings)):
+                action = "The date has different bars, and nothing says which is right: they were left out"
+                times = pd.DatetimeIndex(conflict.times).unique()
+                bars.repairs += [Repair(quotes.symbol, time, "conflict", action, math.nan, math.nan) for time in times]
+    return ordered
+
+
+def _ordered_bars(quotes: Quotes, settings: DataSettings) -> Bars | None:
     """The symbol's rows that have a close, with their digest. None if there are no such rows."""
     times = np.asarray(quotes.frame.index.values, "datetime64[us]")
     order = _in_order(times, settings)
@@ -78,10 +105,11 @@ def _repeats(bars: Bars, priced: Array | slice, row_numbers: Array) -> Array:
     same = np.isclose(values[:, repeated], values[:, repeated - 1], rtol=1e-9, atol=0, equal_nan=True).all(axis=0)
     if not same.all():
         bar, numbers = repeated[same.argmin()], row_numbers[priced]
-        raise InputError(
+        raise _ConflictError(
             f"{bars.source}, rows {numbers[bar - 1]} and {numbers[bar]}: {bars.symbol} has two different bars for "
             f"{label(pd.Timestamp(bars.times[priced][bar]))}. Delete the wrong one; if they are different symbols, "
-            'name their column with columns = { symbol = "..." } under [data].'
+            'name their column with columns = { symbol = "..." } under [data].',
+            bars.times[priced][repeated[~same]],
         )
     return repeated
 

@@ -22,7 +22,7 @@ from outsample.engine.prices.idle import remove_idle_rows
 from outsample.engine.prices.intervals import align_periods, check_intervals, spacing_of
 from outsample.engine.prices.jumps import repair_jumps
 from outsample.engine.prices.notes import find_oddities, oddity_notes, repair_notes, some_of
-from outsample.engine.prices.ordering import ordered_bars
+from outsample.engine.prices.ordering import ordered_market
 from outsample.engine.prices.quotes import Quotes
 from outsample.engine.prices.tradable import blocked_rows
 from outsample.engine.settings.data import DataSettings
@@ -55,7 +55,7 @@ def prepare_prices(all_quotes: list[Quotes], settings: DataSettings, same_interv
     """
     limits.refuse_above(len(all_quotes), limits.SYMBOLS, "Symbols")
     limits.refuse_above(sum(len(quotes.rows) for quotes in all_quotes), limits.BARS, "Bars")
-    ordered = {one.symbol: ordered_bars(one, settings) for one in sorted(all_quotes, key=lambda one: one.symbol)}
+    ordered = ordered_market(all_quotes, settings)
     all_bars = [bars for bars in ordered.values() if bars]
     if not all_bars:
         times = all_quotes[0].frame.index

@@ -4,11 +4,12 @@ import gzip
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from prices.reading import only
-from simulated import random_walk
+from simulated import random_walk, together
 from support import read
 
 from outsample import InputError
@@ -125,3 +126,13 @@ def test_too_many_bars_are_refused_before_they_are_read(monkeypatch, name):
         bars.assign(close=["1", *["?"] * 9_999]).to_csv(path)
     with pytest.raises(InputError, match="past the limit of 2,500"):
         read(path)
+
+
+def test_one_symbols_conflicting_rows_do_not_stop_a_market_but_many_symbols_do():
+    market = together(0, 20, 40)
+    twice = {symbol: pd.concat([bars, bars.iloc[[7]] * 1.01]) for symbol, bars in market.items()}
+    panel, day = read(market | {"S003": twice["S003"]}), market["S003"].index[7]
+    assert [(repair.symbol, repair.date, repair.kind) for repair in panel.repairs] == [("S003", day, "conflict")]
+    assert panel.bars("S003")["close"].tolist() == market["S003"]["close"].drop(day).tolist()
+    with pytest.raises(InputError, match="S004 has two different bars"):
+        read(market | {symbol: twice[symbol] for symbol in ("S003", "S004")})
