@@ -48,7 +48,7 @@ def checked_values(what: str, function: Callable[..., object], panel: Panel, pri
                 grids[name] = panel.wide(formula_values(name, panel, price))
             return pd.DataFrame(grids[name][:dates], panel.times[:dates].rename("date"), panel.symbols, copy=True)
 
-        values = aligned(function(PanelView(frame, horizon)), panel.times[:dates], panel.symbols)
+        values = aligned(_by_date(function(PanelView(frame, horizon))), panel.times[:dates], panel.symbols)
         if values.shape not in ((dates,), (dates, len(panel.symbols))):
             raise ValueError(f"it must return a DataFrame of dates by symbols, not shape {values.shape}")
         return values
@@ -58,3 +58,12 @@ def checked_values(what: str, function: Callable[..., object], panel: Panel, pri
         gaps = (panel.row < 0) & (np.maximum.accumulate(panel.row) >= 0) & (np.roll(panel.row, -1, axis=0) >= 0)
         inputs = pd.DataFrame({"gap": np.where(gaps.any(axis=1), np.nan, 0)}, panel.times)
         return panel.long(check_ignores_later_rows(what, compute, inputs, ahead=horizon))
+
+
+def _by_date(given: object) -> object:
+    """A stacked result is unstacked. One with any other index would be aligned to nothing."""
+    if isinstance(given, pd.Series) and given.index.nlevels == 2:
+        given = given.unstack(int(isinstance(given.index.levels[0], pd.DatetimeIndex)))
+    if isinstance(given, pd.Series | pd.DataFrame) and len(given) and not isinstance(given.index, pd.DatetimeIndex):
+        raise ValueError(f"it must return values by date, and the first is labelled {given.index[0]!r}")
+    return given

@@ -9,13 +9,22 @@ import pandas as pd
 
 from outsample.engine.base.arrays import Array
 from outsample.engine.base.errors import InputError
+from outsample.engine.dataset.formulas import finite
 from outsample.engine.forecasts.live_rows import live_rows
 from outsample.engine.panel.matching import no_symbol_matches, on_panel_clock, some, symbol_positions
 from outsample.engine.panel.panel import Panel
 from outsample.engine.settings.base import Reading
 from outsample.engine.tables.columns import role_of, simplified
 from outsample.engine.tables.series import distinct_rows
-from outsample.engine.tables.series_rows import SeriesRows, Source, labels_of, named_column, series_rows, source_table
+from outsample.engine.tables.series_rows import (
+    SeriesRows,
+    Source,
+    holds_dates,
+    labels_of,
+    named_column,
+    series_rows,
+    source_table,
+)
 from outsample.engine.tables.table import Table
 
 KEYS_GO = "in its [[models]] table"
@@ -71,7 +80,14 @@ def read_signal(
             f"forecast_return or forecast_price. It has: {', '.join(table.names[:12])}."
         )
     live = live_rows(_rows_of_model(table, at.get("model"), model), count_late)
-    rows = series_rows(live.table, reading, at.get("origin"))
+    if not any(holds_dates(table, column) for column in table.cells) and "date" not in reading.columns:
+        raise InputError(
+            f"{table.source} has no column of dates among: {some(table.names, 12)}. Each value needs the date by "
+            "which it was known. A ranking that never changes needs one date, and holds from then on."
+        )
+    written = series_rows(live.table, reading, at.get("origin"), finite=False)
+    # A ratio whose divisor was zero is no value.
+    rows = replace(written, numbers=lambda column: finite(written.numbers(column)))
     numeric = [column for column in rows.value_columns if column not in (at.get("horizon"), at.get("model"))]
     codes, instants = pd.factorize(rows.instants, sort=True)
     first = np.empty(len(instants), int)

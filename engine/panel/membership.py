@@ -12,12 +12,13 @@ from outsample.engine.base.errors import InputError
 from outsample.engine.base.notes import Note
 from outsample.engine.panel.matching import no_symbol_matches, some, symbol_positions
 from outsample.engine.panel.panel import Panel
+from outsample.engine.panel.snapshots import Snapshots, read_snapshots
 from outsample.engine.settings.base import Reading
 from outsample.engine.tables.bar_times import DAY, label, spacing
 from outsample.engine.tables.columns import simplified
 from outsample.engine.tables.dates import read_stamps
 from outsample.engine.tables.numbers import MISSING
-from outsample.engine.tables.series_rows import labels_of, source_table, symbol_column
+from outsample.engine.tables.series_rows import holds_dates, labels_of, source_table, symbol_column
 from outsample.engine.tables.table import Table
 
 _START = re.compile(r"(date)?(start|from|added|begin|in|entry|joined)(date)?|mbrstartdt")
@@ -57,18 +58,24 @@ class Spells:
 
 
 def read_spells(source: Path | pd.DataFrame, reading: Reading) -> Spells:
-    """Read a table of symbol, start and end. An empty start means always, and an empty end means still."""
+    """Read a table of symbol, start and end. An empty start means always, and an empty end means still.
+
+    A table without those columns is read as snapshots, each of which holds until the next.
+    """
     table = source_table(source, reading, "The DataFrame of members", "under [data]", _with_empty_starts_marked)
     start, end = (
         next((at for at, name in enumerate(table.names) if pattern.fullmatch(simplified(name))), None)
         for pattern in (_START, _END)
     )
-    symbols = symbol_column(table, reading, [], may_be_wide=False)
-    if start is None or end is None or symbols is None:
-        raise InputError(
-            f"{table.source} needs the columns symbol, start (the first day in) and end (the first day out, or empty). "
-            f"It has: {', '.join(table.names[:12]) or 'no header'}."
-        )
+    if start is None or end is None or (symbols := symbol_column(table, reading, [], may_be_wide=False)) is None:
+        # A column of dates called start or end shows that spells were meant. With numbers, it is the ticker IN or TO.
+        dated = [at for at in table.cells if holds_dates(table, at)]
+        if not dated or start in dated or end in dated:
+            raise InputError(
+                f"{table.source} needs the columns symbol, start (the first day in) and end (the first day out, or "
+                f"empty), or the members on each of some dates. It has: {', '.join(table.names[:12]) or 'no header'}."
+            )
+        return _between(read_snapshots(table, reading), table.source)
     undated = _is_open(table.text(start)) & _is_open(table.text(end))
     is_blank_or_footer = undated & ~table.text(symbols).str.fullmatch(r"\S+( \S+){0,2}")
     table = table.rows(~(is_blank_or_footer | (table.text(start) == table.names[start])).to_numpy())
@@ -81,6 +88,13 @@ def read_spells(source: Path | pd.DataFrame, reading: Reading) -> Spells:
         raise table.error(row, f"the spell ends on {last}, before its start on {first}.")
     codes, names = labels_of(table, symbols)
     return Spells(table.source, names, codes, starts, ends)
+
+
+def _between(snapshots: Snapshots, source: str) -> Spells:
+    days = np.append(snapshots.days, _FOR_GOOD)
+    # Each symbol's changes come in pairs: in, and then out.
+    symbol, day = np.nonzero(np.diff(snapshots.member.T, prepend=False, append=False))
+    return Spells(source, snapshots.names, symbol[::2], days[day[::2]], days[day[1::2]])
 
 
 def _with_empty_starts_marked(text: str) -> str:

@@ -1,5 +1,6 @@
 """Outside series, such as rates or fundamentals, joined to a panel as of when each value became known."""
 
+import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -63,15 +64,15 @@ def read_outside_series(settings: SeriesSettings, panel: Panel) -> list[OutsideS
     elif (positions >= 0).sum() > max(min(len(columns) / 2, _MOST_SYMBOLS_AS_FEATURES), 1):
         # A column for each symbol: one feature, named after the file.
         wide = sorted((at, name) for at, name in zip(positions, columns, strict=True) if at >= 0)
-        name = stem(Path(settings.file)) if isinstance(settings.file, str) else "series"
-        columns = {name: np.concatenate([columns[column][order] for _, column in wide])}
+        columns = {_name_of(settings): np.concatenate([columns[column][order] for _, column in wide])}
         times, owners = times[np.tile(order, len(wide))], np.repeat([at for at, _ in wide], len(order))
         order = np.arange(len(times))
+    prefix = settings.prefix or _prefix_for_prices(settings, list(columns), panel)
     known, found = _known_from(times, are_dates, settings.lag or "0d", panel), []
     for name, values in columns.items():
         if len(given := order[~np.isnan(values[order])]):
             symbols = None if owners is None else np.array(panel.symbols, dtype=object)[owners[given]]
-            one = OutsideSeries(settings.prefix + name, source, known[given], values[given], symbols)
+            one = OutsideSeries(prefix + name, source, known[given], values[given], symbols)
             if settings.lag is None:
                 _refuse_if_slower(one, times[given], are_dates, panel)
             found.append(one)
@@ -81,6 +82,16 @@ def read_outside_series(settings: SeriesSettings, panel: Panel) -> list[OutsideS
             f"which run from {label(panel.times[0])} to {label(panel.times[-1])}."
         )
     return found
+
+
+def _name_of(settings: SeriesSettings) -> str:
+    return stem(Path(settings.file)) if isinstance(settings.file, str) else "series"
+
+
+def _prefix_for_prices(settings: SeriesSettings, names: list[str], panel: Panel) -> str:
+    """A file of bars, such as an index's, has the names of the prices' own columns, so Close becomes VIX_Close."""
+    is_taken = set(map(str.casefold, names)) & set(map(str.casefold, panel.columns))
+    return re.sub(r"\W+", "_", _name_of(settings)).strip("_") + "_" if is_taken else ""
 
 
 def _owners(rows: SeriesRows, column: int, panel: Panel) -> Array:

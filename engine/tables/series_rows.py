@@ -61,11 +61,11 @@ def as_source(given: Source | str) -> Source:
 
 
 def source_table(
-    source: Source, reading: Reading, frame_name: str, keys_go: str, tidy: Callable[[str], str] | None = None
+    source: Source, reading: Reading, frame_name: str, keys_go: str, tidy: Callable[[str], str] = str
 ) -> Table:
     """The cells of a file, DataFrame or Series. Messages call a frame `frame_name`, and say that keys go `keys_go`."""
     if isinstance(source, Path):
-        table = read_table(source, reading, tidy or _first_table)
+        table = read_table(source, reading, lambda text: tidy(_first_table(text)))
     else:
         table = frame_table(_with_named_axes(source), frame_name)
     if table.cells.empty:
@@ -102,8 +102,11 @@ def _with_named_axes(given: pd.DataFrame | pd.Series) -> pd.DataFrame:
     return frame.set_axis(frame.index.set_names(names))
 
 
-def series_rows(table: Table, reading: Reading, date_column: int | None = None) -> SeriesRows:
-    """Find the dates, symbols and numbers. A period, such as 202001 or 2020Q1, is dated at its last day."""
+def series_rows(table: Table, reading: Reading, date_column: int | None = None, finite: bool = True) -> SeriesRows:
+    """Find the dates, symbols and numbers. A period, such as 202001 or 2020Q1, is dated at its last day.
+
+    Unless `finite` is false, an infinite number is an error.
+    """
     date_column = named_column(table, reading, "date") if "date" in reading.columns else date_column
     if date_column is None and not columns.positions_by_role(dict(enumerate(table.names))).get("date"):
         date_column = _unnamed_date_column(table)
@@ -118,12 +121,12 @@ def series_rows(table: Table, reading: Reading, date_column: int | None = None) 
     others = [at for at in table.cells if at not in (*taken, symbols) and not _ROW_NUMBERS.fullmatch(table.names[at])]
     values = [at for at in others if _holds_numbers(table, at)]
     dates_and_text = [at for at in table.cells if at not in values]
-    return SeriesRows(table, stamps, symbols, values, number_reader(table, dates_and_text, reading.decimal))
+    return SeriesRows(table, stamps, symbols, values, number_reader(table, dates_and_text, reading.decimal, finite))
 
 
 def _unnamed_date_column(table: Table) -> int | None:
     others = [at for at in list(table.cells)[:_HEAD_COLUMNS] if columns.role_of(table.names[at]) != "symbol"]
-    dated = [at for at in others if _holds_dates(table, at)]
+    dated = [at for at in others if holds_dates(table, at)]
     # Large numbers can pass for dates. Of two real dates, such as a quarter's end and its filing, one would look ahead.
     if len(certain := [at for at in dated if not _holds_numbers(table, at)]) > 1:
         raise InputError(
@@ -153,7 +156,7 @@ def symbol_column(table: Table, reading: Reading, taken: list[int], may_be_wide:
         # SID and CODE are tickers too, and a wide table has numbers under them.
         if columns.simplified(names[at]) in _NEVER_TICKERS or not (may_be_wide and _holds_numbers(table, at)):
             return at
-    text = [] if may_be_wide else [at for at in names if not (_holds_numbers(table, at) or _holds_dates(table, at))]
+    text = [] if may_be_wide else [at for at in names if not (_holds_numbers(table, at) or holds_dates(table, at))]
     return text[0] if len(text) == 1 else None
 
 
@@ -172,12 +175,12 @@ def _with_names(table: Table) -> Table:
     """Without a header, numbers are named after the file."""
     if table.names:
         return table
-    numeric = [at for at in table.cells if _holds_numbers(table, at) and not _holds_dates(table, at)]
+    numeric = [at for at in table.cells if _holds_numbers(table, at) and not holds_dates(table, at)]
     names = {at: stem(Path(table.source)) + (f"_{at + 1}" if len(numeric) > 1 else "") for at in numeric}
-    return replace(table, names=[names.get(at, "date" if _holds_dates(table, at) else "symbol") for at in table.cells])
+    return replace(table, names=[names.get(at, "date" if holds_dates(table, at) else "symbol") for at in table.cells])
 
 
-def _holds_dates(table: Table, column: int) -> bool:
+def holds_dates(table: Table, column: int) -> bool:
     is_period = isinstance(table.cells[column].dtype, pd.PeriodDtype)
     return is_period or mostly(table, column, looks_like_date if column else _is_date_or_period)
 

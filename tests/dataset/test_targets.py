@@ -66,6 +66,9 @@ def test_a_users_target_may_look_as_far_as_the_horizon_and_no_further():
     assert np.corrcoef(scores(ahead(1)), scores("rank"))[0, 1] == pytest.approx(1)
     with pytest.raises(outsample.LeakError, match=r"Target <lambda> looks ahead.*horizon, 1"):
         scores(ahead(2))
+    assert scores(lambda panel: ahead(1)(panel).stack().swaplevel()).equals(scores(ahead(1)))
+    with pytest.raises(outsample.InputError, match="by date, and the first is labelled 'S000'"):
+        scores(lambda panel: ahead(1)(panel).mean())
 
 
 @pytest.mark.parametrize(

@@ -75,6 +75,38 @@ def test_members_from_a_dataframe(panel):
         np.testing.assert_array_equal(joined(panel, members=members).member, expected)
 
 
+SNAPSHOTS = pd.DataFrame(
+    [[1, 1, 0, 1], [0, 1, 1, 1], [1, 1, 1, 0]],
+    pd.to_datetime(["2019-03-01", "2019-06-30", "2020-02-03"]),
+    ["AAA", "BRK.B", "NA", "IN"],
+).astype(bool)
+FLAGS = SNAPSHOTS.stack().rename_axis(["date", "ticker"])
+LISTS = SNAPSHOTS.apply(lambda row: list(row.index[row]), axis=1)
+
+
+@pytest.mark.parametrize("saved_as", ["frame", "csv", "parquet"])
+@pytest.mark.parametrize(
+    "members",
+    [
+        SNAPSHOTS,
+        SNAPSHOTS[::-1].astype(int).rename_axis("Date"),
+        (SNAPSHOTS / 3).where(SNAPSHOTS),
+        FLAGS.to_frame("member"),
+        FLAGS[FLAGS].index.to_frame().set_index("date"),
+        FLAGS.to_frame("in_index").assign(cap=5.0),
+        LISTS.to_frame("constituents"),
+        LISTS.str.join(",").rename_axis("date").to_frame("tickers"),
+    ],
+)
+def test_snapshots_of_membership_each_hold_until_the_next(panel, members, saved_as):
+    if saved_as != "frame":
+        getattr(members, f"to_{saved_as}")(members := f"members.{saved_as}")
+    found = joined(panel, members=members)
+    expected = {"AAA": (DAYS < "2019-06-30") | (DAYS >= "2020-02-03"), "BRK-B": True, "CCC": False}
+    np.testing.assert_array_equal(found.member, pd.DataFrame(expected | {"NA": DAYS >= "2019-06-30"}))
+    assert found.members_from == pd.Timestamp("2019-03-01")
+
+
 def test_an_empty_start_means_always(panel):
     found = joined(panel, members=members_file("symbol,start,end\nAAA,,\nCCC,2020-01-01,\nNA,,2019-02-01\n"))
     assert found.member.sum(axis=0).tolist() == [len(DAYS), 0, 262, 23]
@@ -93,7 +125,10 @@ def test_survivors_get_a_note(panel):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("symbol,date\nAAA,2019-01-01\n", "needs the columns symbol, start"),
+        ("symbol,date added\nAAA,2019-01-01\n", "needs the columns symbol, start"),
+        ("date,symbol\n2019-01-01,AAA\n2019-01-01,CCC\n2019-05-01,NA\n", "seems to list changes"),
+        ("date,symbol,action\n2019-01-01,AAA,add\n2019-05-01,AAA,remove\n", "seems to list changes"),
+        ("date,AAA,CCC\n2019-01-01,0,0\n", "no member on any date"),
         ("symbol,start,end\nAAA,2019-05-01,2019-02-01\n", "row 2: the spell ends on 2019-02-01, before"),
         ("symbol,start,end\nAAA,2019-05-01,\nCCC,2019-05-01,soon\n", "row 3: 'soon' is not a date"),
         ("symbol,start,end\nAAA,2019-05-01,\n,2019-05-01,\n", "row 3: symbol is empty"),
@@ -162,6 +197,13 @@ def test_a_symbol_among_other_columns_is_a_feature_of_all(panel):
     assert {name: values.ndim for name, values in found.series.items()} == {"AAA": 1, "vix": 1}
 
 
+def test_a_file_of_bars_is_named_after_the_file(panel):
+    pd.DataFrame({"OPEN": CLOSES["AAA"], "CLOSE": CLOSES["CCC"]}).to_csv("^VIX.csv")
+    found = joined(panel, series={"file": "^VIX.csv"}).series
+    assert list(found) == ["VIX_OPEN", "VIX_CLOSE"]
+    np.testing.assert_array_equal(found["VIX_CLOSE"], CLOSES["CCC"])
+
+
 def test_series_by_symbol_long_or_wide(panel):
     wide = CLOSES.iloc[::63, :3].rename(columns={"BRK-B": "BRK.B"}).assign(GONE=1.0)
     wide.to_csv("earnings.csv")
@@ -178,7 +220,6 @@ def test_series_by_symbol_long_or_wide(panel):
     [
         ({"file": CPI}, 'needs a lag: cpi has a value every 31 days.*look ahead.*lag = "45d"'),
         ({"file": CLOSES.iloc[::63].stack().rename("eps")}, "needs a lag: eps"),
-        ({"file": CLOSES["AAA"].rename("Close")}, "taken by the prices.*prefix"),
         ([{"file": CPI, "lag": "1d"}] * 2, "column cpi, and that name is taken"),
         ({"file": CPI.shift(-120, "MS"), "lag": "1d"}, "runs from 2008-01-01 to 2010-12-01, so it has no value"),
     ],

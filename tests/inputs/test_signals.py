@@ -191,6 +191,12 @@ def test_a_symbol_left_out_of_a_cross_section_has_no_value_until_it_returns(pane
     assert_same(brief, holed.reindex(DAYS).ffill(limit=2).loc["2019-01-31":"2020-11-04"])
 
 
+def test_an_infinite_ratio_is_no_value(panel):
+    holed = MONTHLY.set_axis(LAST_BARS).mask(MONTHLY.to_numpy() > 1.5)
+    for layout in (lambda wide: wide, long):
+        assert_same(values_of(placed(panel, layout(holed.fillna(np.inf)))), values_of(placed(panel, holed)))
+
+
 def test_one_symbols_odd_date_is_no_cross_section(panel):
     rows = long(MONTHLY.set_axis(LAST_BARS))
     rows.loc[15, "date"] = pd.Timestamp("2019-04-17")
@@ -290,7 +296,7 @@ def test_daily_forecasts_of_returns_do_not_hold(panel):
         (DAILY * np.nan, "every cell is empty"),
         (DAILY.iloc[:0], "has no rows"),
         (DAILY.reset_index(drop=True), "date"),
-        (DAILY.iloc[0], "date"),
+        (DAILY.iloc[0], "A ranking that never changes needs one date"),
         ({"kind": "file"}, "give path"),
         ({"frame": DAILY, "columns": {"close": "AAA"}}, "not one of: date, symbol, score"),
     ],
