@@ -7,7 +7,7 @@ import numpy as np
 from outsample.engine.base.files import plain
 from outsample.engine.panel.panel import Panel
 from outsample.engine.prices.bars import Bars
-from outsample.engine.prices.ordering import ordered_bars
+from outsample.engine.prices.ordering import ordered_market
 from outsample.engine.prices.quotes import Quotes
 from outsample.engine.settings.data import DataSettings
 from outsample.engine.tables.bar_times import bars_per_year, interval_name, is_intraday, label
@@ -15,7 +15,8 @@ from outsample.engine.tables.bar_times import bars_per_year, interval_name, is_i
 
 def describe_prices(panel: Panel, all_quotes: list[Quotes], settings: DataSettings) -> dict[str, Any]:
     """Figures for each symbol, in the order read, then the notes, repairs and doubts, as JSON would hold them."""
-    as_read = (ordered_bars(quotes, settings) for quotes in all_quotes if quotes.symbol in panel.spans)
+    ordered = ordered_market(all_quotes, settings)
+    as_read = (ordered[quotes.symbol] for quotes in all_quotes if quotes.symbol in panel.spans)
     described: dict[str, Any] = plain(
         {
             "symbols": {bars.symbol: _described(panel, bars) for bars in as_read if bars},
