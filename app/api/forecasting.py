@@ -40,8 +40,8 @@ def forecast(
         source: A scenario or prices, as for `run`, which also describes the arguments not named here.
         as_of: Forecast from the last bar on or before this date. By default, from the last bar.
         horizon: How many bars. By default four, or the scenario's own for models that give scores.
-        holdings: A file or DataFrame with `symbol` and `shares`, or a Series of shares by symbol. The row `$CASH`
-            gives the cash. With it, the result has the orders that lead to the next positions.
+        holdings: A file or DataFrame with `symbol` and `shares` (or `weight`), or a Series or dict of shares by
+            symbol. The row `$CASH` gives the cash. With it, the result has the orders that lead to the next positions.
         record: A CSV file to which the forecasts are added, stamped with the time. See `review`.
 
     Example:

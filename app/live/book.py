@@ -20,7 +20,7 @@ class Book:
 
 def next_book(scenario: Scenario, walked: ForecastTable) -> Book:
     """Of the candidates or, with none, of the baselines."""
-    table, last = cut_to_supplied(scenario, walked), walked.times[-1]
+    table, last = cut_to_supplied(scenario, walked, needs_outcomes=False), walked.times[-1]
     names, label = [model.name for model in scenario.candidates or scenario.models], walked.panel.label
     parts, decides, notes = [pd.DataFrame({"model": [], "symbol": [], "weight": []})], {}, []
     if table.times[-1] < last:
@@ -34,6 +34,8 @@ def next_book(scenario: Scenario, walked: ForecastTable) -> Book:
         weights = targets.weights[-1, held] + 0.0  # no minus zero
         parts.append(pd.DataFrame({"model": name, "symbol": np.array(table.symbols)[held], "weight": weights}))
         decides[name] = bool(targets.decided[-1])
+        if decides[name] and np.isnan(table.forecasts[name].at(trading.horizon)[table.latest_row[-1]]).all():
+            notes.append(f"{name} has no forecast or value for any symbol on {label(last)}.")
         if not decides[name]:
             since = f"those of {label(table.times[targets.decided][-1])}" if targets.decided.any() else "still empty"
             notes.append(

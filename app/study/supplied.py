@@ -31,7 +31,7 @@ def _supplied(scenario: Scenario) -> list[FileSettings]:
     return [model for model in scenario.candidates if isinstance(model, FileSettings)]
 
 
-def cut_to_supplied(scenario: Scenario, table: ForecastTable) -> ForecastTable:
+def cut_to_supplied(scenario: Scenario, table: ForecastTable, needs_outcomes: bool = True) -> ForecastTable:
     """The table cut to the dates and symbols that every supplied model covers, so that all are scored alike."""
     names, horizon = [model.name for model in _supplied(scenario)], scenario.trading.horizon
     if not names:
@@ -52,7 +52,12 @@ def cut_to_supplied(scenario: Scenario, table: ForecastTable) -> ForecastTable:
     if not first_origins:
         raise InputError("The supplied signals cover different symbols, so they cannot be compared. Run them apart.")
     cut = replace(table, first_origins=first_origins)
-    if cut.start >= last:
+    if needs_outcomes and cut.start == len(panel.times) - 1:
+        raise InputError(
+            f"The supplied signals start on {panel.label(panel.times[-1])}, the last bar, so there is no outcome to "
+            "judge them by. `outsample forecast` gives their positions."
+        )
+    if cut.start > last - needs_outcomes:
         raise InputError("The supplied signals cover different dates, so they cannot be compared. Run them apart.")
     if (cut.start, last) != (table.start, len(panel.times) - 1):
         span = f"{panel.label(cut.times[0])} to {panel.label(panel.times[last])}"

@@ -124,8 +124,6 @@ def _on_bars(
 def _refuse_if_unusable(signal: Signal, values: Array, like: ForecastTable) -> None:
     panel = like.panel
     usable = ~np.isnan(values) & panel.is_member
-    if len(like.times) > 1:
-        usable &= panel.date < len(panel.times) - 1
     if not usable.any():
         whose = f"of {panel.symbols[0]} " if len(panel.symbols) == 1 else ""
         raise InputError(

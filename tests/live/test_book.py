@@ -52,11 +52,36 @@ def test_orders_lead_from_the_holdings_to_the_positions(command):
     assert orders["side"].is_monotonic_decreasing  # sales first
 
 
+def test_holdings_as_weights_as_a_dict_or_as_nothing():
+    prices = {symbol.replace("S000", "BRK-B"): bars for symbol, bars in SYMBOLS.items()}
+
+    def outlook(holdings):
+        return outsample.forecast(prices, models=["reversal"], walk=WALK, holdings=holdings)
+
+    Path("empty.csv").write_text("symbol,shares\n")
+    first = outlook("empty.csv")
+    assert first.orders["value"].sum() == pytest.approx(100_000)
+    first.write("first")
+    assert outlook("first/positions.csv").orders.empty
+    assert outlook({"BRK.B": 7}).orders.set_index("symbol").loc["BRK-B", "held"] == 7
+
+
+def test_a_signal_gives_positions_on_its_first_date_and_a_note_once_it_has_stopped():
+    today = outsample.forecast(SYMBOLS, models={"mine": NOISE.iloc[-1:]}, trading={"top": 1})
+    held = today.positions.query("weight != 0").set_index("symbol")["weight"]
+    assert held.to_dict() == {NOISE.iloc[-1].idxmax(): 0.5, NOISE.iloc[-1].idxmin(): -0.5}
+    with pytest.raises(outsample.InputError, match="no outcome to judge them by"):
+        outsample.run(SYMBOLS, models={"mine": NOISE.iloc[-1:]})
+    assert "no forecast or value" in outsample.forecast(SYMBOLS, models={"mine": NOISE.iloc[:-1]}).notes[0]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("symbol,shares\nNOSUCH,3\n", "holds 'NOSUCH', which has no prices"),
-        ("symbol,weight\nS000,0.5\n", "needs the columns symbol and shares"),
+        ("symbol,worth\nS000,0.5\n", "needs the columns symbol and shares"),
+        ("symbol,weight\nS000,50\n", "Write 1% as 0.01"),
+        ("model,symbol,weight\na,S000,0.5\nb,S000,0.5\n", "several models"),
         ("symbol,shares\nS000,4\nS001,\n", "row 3: a holding needs both"),
         ("symbol,shares\nS000,1\ncash,-9999\n", "nothing to invest"),
     ],
