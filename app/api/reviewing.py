@@ -10,6 +10,7 @@ import pandas as pd
 from outsample.engine.base.errors import InputError
 from outsample.engine.base.notes import Note
 from outsample.engine.base.progress import Progress
+from outsample.engine.forecasts.table import ForecastTable
 from outsample.engine.prices.load import load_quotes
 from outsample.engine.tables.rows import GUARDED_FORMULA
 from outsample.engine.walk.schedule import Resources
@@ -43,7 +44,7 @@ def review(
     progress: Progress | None = None,
     **keys: Any,
 ) -> Review:
-    """Judge a live record like any file of signals, beside the backtest of the days before it. It adds no trial.
+    """Judge a live record's forecasts and trade its weights, beside the backtest before it. It adds no trial.
 
     Args:
         source: The scenario that made the record, as for `run`, which also describes the arguments not named here.
@@ -62,18 +63,19 @@ def review(
     resources, empty = Resources(jobs, cache, None, progress), stages.empty_table(scenario, panel)
     scenario = stages.settled(scenario, empty)
     counted = rows[(rows["live"] == 1) | count_late]
-    origins = pd.to_datetime(counted["origin"], format="ISO8601")
+    counted = counted.assign(origin=(origins := pd.to_datetime(counted["origin"], format="ISO8601")))
     if not (origins < panel.times[-1]).any():
         raise InputError(
             f"{record} has no live row whose outcome is in the prices: of its {len(rows):,} rows, "
             f"{(rows['live'] == 0).sum():,} were added late. --count-late judges those too."
         )
-    as_recorded = _as_recorded(scenario, counted, Path(record))
+    decisions = counted[counted["decision"] == 1]
+    as_recorded = _as_recorded(scenario, decisions, Path(record))
     # A record that has stopped is judged up to its last row's outcome, and not on the holding that it left.
     last = panel.times.searchsorted(origins.max()) + scenario.trading.horizon
     recorded = stages.empty_table(as_recorded, panel.until(panel.times[min(last, len(panel.times) - 1)])[0])
     table, walked = stages.walk_forward(as_recorded, recorded, resources)
-    findings = stages.conclude(as_recorded, table, walked, [])
+    findings = stages.conclude(as_recorded, _with_weights(table, decisions), walked, [])
     backtest = cut_to_supplied(scenario, stages.walk_forward(scenario, empty, resources)[0])
     backtester, before = stages.backtester_for(scenario, backtest), backtest.times[1:] <= findings.table.times[0]
     expectations = {}
@@ -94,18 +96,25 @@ def review(
     return Review(noted, as_recorded, expectations)
 
 
+def _with_weights(table: ForecastTable, decisions: pd.DataFrame) -> ForecastTable:
+    """The rule is not asked again: it may depend on history from before the record, or have been changed since."""
+    forecasts = dict(table.forecasts)
+    for model, own in decisions.groupby("model", sort=False):
+        weights = own.pivot(index="origin", columns="symbol", values="weight").reindex(columns=table.panel.symbols)
+        forecasts[model + _LIVE] = replace(forecasts[model + _LIVE], recorded_weights=weights)
+    return table.with_forecasts(forecasts)
+
+
 def _as_recorded(scenario: Scenario, rows: pd.DataFrame, record: Path) -> Scenario:
-    """The record's models under the scenario's rule and costs, deciding on the bars on which the rule did."""
+    """The record's models at the scenario's costs. `rows` are those of the bars on which the rule decided."""
     trading = {
         **scenario.given.get("trading", {}),
         "rule": scenario.given.get("trading", {}).get("rule", scenario.trading.rule),
     }
     models = []
-    for name, own in rows[rows["decision"] == 1].groupby("model", sort=False):
+    for name, own in rows.groupby("model", sort=False):
         value = "score" if own["score"].notna().any() else "forecast_return"
-        frame = own[["origin", "symbol", "horizon", value]].assign(
-            origin=pd.to_datetime(own["origin"], format="ISO8601")
-        )
+        frame = own[["origin", "symbol", "horizon", value]]
         neutral = (
             {"neutral": "none" if pd.isna(own["neutral"].iloc[0]) else own["neutral"].iloc[0]}
             if value == "score"

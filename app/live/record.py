@@ -12,7 +12,7 @@ from outsample.engine.base.errors import InputError
 from outsample.engine.base.files import explained_write_errors, first_text
 from outsample.engine.forecasts.live_rows import RECORD_FORMAT
 from outsample.engine.forecasts.table import ForecastTable
-from outsample.engine.panel.panel import Panel
+from outsample.engine.panel.panel import Panel, at_rows
 from outsample.engine.prices.sessions import next_open, next_times
 from outsample.engine.tables.bar_times import iso
 from outsample.live.book import Book
@@ -59,16 +59,18 @@ def read_record(path: Path) -> pd.DataFrame:
 
 
 def entries_of(table: ForecastTable, book: Book, whole: Panel, horizon: int) -> pd.DataFrame:
-    """What the models say at the last bar, for each symbol that traded on it."""
+    """What the models say at the last bar, and the weights. A symbol without that bar has only a weight."""
     panel, made = table.panel, now()
     rows = pd.Series(table.row[-1], table.symbols)[book.positions["symbol"]].to_numpy()
-    entries = book.positions.assign(row=rows)[rows >= 0]
-    dues = {symbol: _due(symbol, table) for symbol in entries["symbol"].unique()}
+    entries = book.positions.assign(row=rows)
+    dues = {symbol: _due(symbol, table) for symbol in entries["symbol"][rows >= 0].unique()}
+    dues = dict.fromkeys(entries["symbol"], min(dues.values(), default=made)) | dues
     parts = []
     for model, own in entries.groupby("model", sort=False):
         forecasts = table.forecasts[model]
         values = {"forecast_return": np.nan, "score": np.nan, "neutral": forecasts.neutral}
-        values["score" if forecasts.kind == "score" else "forecast_return"] = forecasts.at(horizon)[own["row"]]
+        given = at_rows(forecasts.at(horizon), own["row"].to_numpy())
+        values["score" if forecasts.kind == "score" else "forecast_return"] = given
         parts.append(own.assign(**values, decision=int(book.decides[model])))
     entries = pd.concat(parts or [pd.DataFrame(columns=COLUMNS)], ignore_index=True)
     is_live = entries["symbol"].map(dues).gt(made) & (whole.times[-1] <= panel.times[-1])

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from outsample.engine.base.files import digest
 from outsample.engine.results.findings import Provenance
+from outsample.engine.walk.walk import Walked
 from outsample.scenario.keys import with_paths
 from outsample.scenario.scenario import Scenario
 from outsample.strategies.catalogue import model_code_digest
@@ -14,15 +15,18 @@ _SUPPLIED = "These forecasts were made elsewhere, and were not checked for looka
 _MOST_SYMBOLS_NAMED = 4
 
 
-def provenance_of(scenario: Scenario, symbols: list[str], unchecked: dict[str, str]) -> Provenance:
+def provenance_of(scenario: Scenario, symbols: list[str], walked: Walked) -> Provenance:
+    settings = scenario.effective_settings()
+    for name, target in walked.targets.items():
+        settings["models"][name]["target"] = target
     by_symbols = ", ".join(symbols) if len(symbols) <= _MOST_SYMBOLS_NAMED else f"{len(symbols):,} symbols"
     return Provenance(
         name=scenario.name or by_symbols,
         scenario_text=scenario.text(),
-        settings=scenario.effective_settings(),
+        settings=settings,
         code={"outsample": model_code_digest()} | _users_code(scenario),
         kinds={model.name: model.kind for model in scenario.models},
-        unchecked=unchecked_models(scenario, unchecked),
+        unchecked=unchecked_models(scenario, walked.unchecked),
     )
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from outsample.engine.base.notes import Note
 from outsample.engine.evidence.evaluate import evaluate
 from outsample.engine.evidence.reference_data import reference_data
 from outsample.engine.forecasts.intervals import with_intervals
@@ -64,7 +65,7 @@ def conclude(scenario: Scenario, walked_table: ForecastTable, walked: Walked, ea
     """Trade and judge the forecasts, and see whether that rests on any doubtful price."""
     scenario = settled(scenario, walked_table)
     table, candidates = scored_table(scenario, walked_table), [model.name for model in scenario.candidates]
-    provenance = provenance_of(scenario, table.symbols, walked.unchecked)
+    provenance = provenance_of(scenario, table.symbols, walked)
     steps = list(plan_steps(np.arange(len(table.panel.times)), walked_table.start, scenario.walk))
 
     def judged(table: ForecastTable) -> Findings:
@@ -75,6 +76,7 @@ def conclude(scenario: Scenario, walked_table: ForecastTable, walked: Walked, ea
             *table.panel.notes,
             *backtester.market.notes,
             *references.notes,
+            *(Note("", "networks", f"Keras cannot save {name}, so it is not in networks/.") for name in walked.unsaved),
             *trading_notes(evaluation.portfolios, backtester),
         )
         return Findings(provenance, table, steps, walked, evaluation, notes)

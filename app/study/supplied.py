@@ -75,6 +75,8 @@ def _gap_notes(name: str, table: ForecastTable, horizon: int) -> list[str]:
     scored = table.is_origin & panel.is_member & (panel.date < len(panel.times) - horizon)
     skipped = int((scored & np.isnan(forecasts.at(horizon))).sum())
     meaning = "count as no change" if forecasts.kind == "return" else "are neither scored nor held"
+    if forecasts.carried_bars:
+        meaning = f"are not scored. The value before is traded for up to {forecasts.carried_bars} bars"
     return [f"{name} skips {skipped:,} origins, which {meaning}."] if skipped else []
 
 

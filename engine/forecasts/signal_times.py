@@ -14,7 +14,6 @@ from outsample.engine.panel.panel import Panel
 from outsample.engine.tables.bar_times import DAY, spacing, trades_at_weekends
 
 NEVER = 2**40
-_HOLE_BARS = 5  # an every-bar signal's value holds over this many missing ones
 _LONGEST_WEEKEND = 3 * DAY  # from the last bar before it, with a holiday
 _SATURDAY = 5
 _DAYS_A_MONTH = 30.44
@@ -71,15 +70,14 @@ class Schedule:
 
     pace: Pace
     period: int  # the usual number of bars from one of a symbol's values to its next
-    cross_sections: Array  # the positions at which most symbols get a value; empty where each has dates of its own
+    # The positions at which most symbols get a value, or any for an every-bar signal. Empty where each has its own.
+    cross_sections: Array
     end: int  # the first position at which no value holds
 
     def lapses(self, positions: Array) -> Array:
         """When each of a symbol's values stops holding, unless its next comes first."""
         # A value from between two cross-sections stands in for the second.
         omitted = np.append(self.cross_sections, [NEVER, NEVER])[self.cross_sections.searchsorted(positions) + 1]
-        if self.pace == "every_bar":
-            omitted = np.maximum(omitted, positions + 1 + _HOLE_BARS)
         lapses: Array = np.minimum(omitted, self.end)
         return lapses
 
@@ -96,7 +94,7 @@ def schedule_of(by_symbol: list[Array], panel: Panel) -> Schedule:
     period = int(np.quantile(gaps, 0.5, method="lower")) if len(gaps) else 0
     cross_sections = positions[is_full & together]
     if period == 1:
-        return Schedule("every_bar", 1, cross_sections, last + 1)
+        return Schedule("every_bar", 1, positions, last + 1)
     if len(gaps) > 2 and first < last and np.mean((gaps >= 0.7 * period) & (gaps <= 1.4 * period)) > 0.6:
         return Schedule("regular", period, cross_sections, _next_due(last, period, positions, panel))
     return Schedule("irregular", period, cross_sections, NEVER)

@@ -16,6 +16,7 @@ from outsample.engine.tables.bar_times import label
 
 Hold = int | Literal["auto", "until_next"]
 
+_HOLE_BARS = 5  # an every-bar signal's value is traded over this many missing ones
 _MOST_STRAY_ORIGINS = 0.02
 _LARGEST_USUAL_RETURN = 10
 _LEAST_SHARE_A_SIDE = 0.05
@@ -70,7 +71,10 @@ def supplied_forecasts(signal: Signal, usage: Usage, like: ForecastTable) -> Sup
         notes = (_score_note(signal, usage, None if neutral == "none" else neutral), *notes)
         values = np.broadcast_to(sign * latest[:, None], (len(panel), like.horizon))
         level = None if neutral == "none" else sign * neutral
-        return SuppliedForecasts(values, "score", neutral=level, issued=issued if is_sparse else None, notes=notes)
+        carried = _HOLE_BARS if (schedule.pace, hold) == ("every_bar", "auto") else 0
+        return SuppliedForecasts(
+            values, "score", neutral=level, issued=issued if is_sparse else None, carried_bars=carried, notes=notes
+        )
     if (usage.neutral, usage.best) != ("auto", "high"):
         raise InputError(f"{signal.source} holds {signal.holds}, and the keys neutral and best are only for scores.")
     values = np.full((len(panel), like.horizon), np.nan)

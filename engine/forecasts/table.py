@@ -26,6 +26,9 @@ class Forecasts:
     # [R] For a signal that is given less often than every bar: the bars on which a value is new. Between them
     # `values` holds the last one, and it is judged from each such bar to the next. None means every bar.
     issued: Array | None = None
+    carried_bars: int = 0  # over this many bars without a value the last one is still traded, though not scored
+    # Decision dates by symbols: weights that were written down at the time, which are traded in place of the rule's.
+    recorded_weights: pd.DataFrame | None = None
 
     def at(self, horizon: int, seed: int | None = None) -> Array:
         """[R] the values for one horizon: the average's, or one seed's."""

@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from outsample.engine.base.aligning import aligned
 from outsample.engine.base.arrays import Array
 from outsample.engine.forecasts.table import Forecasts
 from outsample.engine.settings.trading import TradingSettings
@@ -65,14 +66,18 @@ Rule: TypeAlias = Callable[[Signals], Array]
 
 def make_targets(forecasts: Forecasts, seed: int | None, rule: Rule, sizer: Sizer) -> Targets:
     market, settings = sizer.market, sizer.settings
-    decided = decision_bars(market, forecasts, settings)
+    recorded = forecasts.recorded_weights
+    decided = decision_bars(market, forecasts, settings) if recorded is None else market.times.isin(recorded.index)
     bars = np.flatnonzero(decided)
     if not len(bars):
         return Targets(np.zeros(market.eligible.shape), decided)
-    is_score = forecasts.kind == "score"
-    chosen = rule(Signals(market, _standing(forecasts, seed, market, settings), bars, is_score, forecasts.neutral))
-    chosen[~market.eligible[bars]] = 0
-    weights = sizer.sized(chosen, bars)
+    if recorded is None:
+        is_score = forecasts.kind == "score"
+        chosen = rule(Signals(market, _standing(forecasts, seed, market, settings), bars, is_score, forecasts.neutral))
+        chosen[~market.eligible[bars]] = 0
+        weights = sizer.sized(chosen, bars)
+    else:
+        weights = np.nan_to_num(aligned(recorded.ffill(), market.times[bars], market.symbols)) * market.eligible[bars]
     if not decided.all():
         weights = weights[decided.cumsum() - 1]
         weights[: bars[0]] = 0
@@ -89,8 +94,8 @@ def holding_targets(market: Market) -> Targets:
 def _standing(forecasts: Forecasts, seed: int | None, market: Market, settings: TradingSettings) -> Array:
     """[D, M] the forecast in force at each close."""
     values = market.table.wide(forecasts.at(settings.horizon, seed), carried=True).astype(float, copy=False)
-    if settings.horizon > 1 and forecasts.issued is None:
-        # A forecast file may skip origins, and each forecast stands until its horizon ends.
-        values = pd.DataFrame(values, copy=False).ffill(limit=settings.horizon - 1).to_numpy(copy=True)
+    # A forecast file may skip origins, and each forecast stands until its horizon ends.
+    if (carried := max(settings.horizon - 1, forecasts.carried_bars)) and forecasts.issued is None:
+        values = pd.DataFrame(values, copy=False).ffill(limit=carried).to_numpy(copy=True)
     values[~market.eligible] = np.nan
     return values

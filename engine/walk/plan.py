@@ -76,10 +76,11 @@ def make_plans(
     starts, stops = dataset.offsets[:-1], dataset.offsets[1:]
     wanted = starts + [first_origins.get(symbol, len(panel)) for symbol in dataset.symbols]
     first_window = dataset.first_whole + inputs.lookback - 1
-    if not ((first_window <= wanted) & (wanted < stops)).any():
-        raise _no_whole_window(
-            model, inputs, dataset, int(np.where(wanted < stops, first_window - wanted, np.inf).argmin())
-        )
+    # The test starts with the earliest symbols, so one that joins later cannot make up for features that start late.
+    joins = np.where(wanted < stops, dataset.date[np.minimum(wanted, stops - 1)], np.inf)
+    shortfall = np.where(joins == joins.min() if inputs.pooled else wanted < stops, first_window - wanted, np.inf)
+    if shortfall.min() > 0:
+        raise _no_whole_window(model, inputs, dataset, int(shortfall.argmin()))
     if inputs.pooled:
         first_rows = np.minimum(np.maximum(wanted, first_window), stops)
         first_date = int(dataset.date[first_rows[first_rows < stops]].min())
@@ -110,6 +111,9 @@ def _order_by_content(panel: Panel) -> Array:
 def _no_whole_window(model: str, inputs: Inputs, dataset: Dataset, symbol: int) -> InputError:
     missing = np.isnan(dataset.features[dataset.rows(symbol)])
     mend = f"raise walk.train to more than {missing.sum(axis=0).max() + inputs.lookback + 10}, or lower the lookback"
+    if missing.sum(axis=0).max() > inputs.lookback:
+        late = missing.sum(axis=0).argmax()
+        mend = f"{dataset.feature_names[late]} has no value on its first {missing[:, late].sum():,} bars, so {mend}"
     if missing[-1].any():
         mend = f"{dataset.feature_names[missing[-1].argmax()]} has no values"
     return InputError(

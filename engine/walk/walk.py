@@ -59,6 +59,8 @@ class Walked:
     fits_trained: int = 0
     fits_reused: int = 0
     unchecked: dict[str, str] = field(default_factory=dict)  # why a model cannot be vouched for
+    targets: dict[str, str] = field(default_factory=dict)  # as each model settled it: a classifier has its own default
+    unsaved: tuple[str, ...] = ()  # the networks that Keras could not write to a file
 
     @property
     def network_names(self) -> set[str]:
@@ -116,6 +118,8 @@ class Walk:
             fits_trained=sum(trained),
             fits_reused=len(trained) - sum(trained),
             unchecked={name: one.unchecked for name, one in forecasters.items() if one.unchecked},
+            targets={name: target for name, one in forecasters.items() if isinstance(target := one.inputs.target, str)},
+            unsaved=tuple(dict.fromkeys(chain.model for chain in every_chain if chain.exports and not chain.network)),
         )
         return {name: self._gathered(group) for name, group in chains.items()}, walked
 

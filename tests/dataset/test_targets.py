@@ -107,6 +107,13 @@ def test_a_symbols_name_changes_no_forecast(pooled):
     assert first["S000"].equals(second["Z9"])
 
 
+def test_a_series_that_starts_late_is_named_though_a_late_listing_has_it():
+    ragged = SYMBOLS | {"S000": SYMBOLS["S000"].iloc[40:]}
+    series = {"file": CLOSES["S001"].iloc[WALK["train"] + 10 :].rename("rate")}
+    with pytest.raises(outsample.InputError, match=f"rate has no value on its first {WALK['train'] + 10} bars"):
+        outsample.run(ragged, models={"kind": "ridge", "pooled": True}, data={"series": [series]}, walk=WALK)
+
+
 def test_a_symbol_that_lacks_a_feature_stops_no_other():
     symbols = {symbol: bars.assign(mood=np.sin(np.arange(150.0))) for symbol, bars in SYMBOLS.items()}
     result = outsample.run(symbols | {"S000": SYMBOLS["S000"]}, models={"kind": "ridge", "features": "mood"}, walk=WALK)

@@ -171,12 +171,17 @@ def test_intraday_times_are_matched_across_zones_or_refused():
         placed(hourly, scores.set_axis(hours))
 
 
-def test_a_daily_signal_holds_over_holes_but_not_for_a_symbol_that_drops_out(panel):
+def test_a_daily_signals_holes_are_not_scored_but_are_traded_through(panel):
     holed = DAILY.mask(np.random.default_rng(1).random(DAILY.shape) < 0.1)
     holed.iloc[0], holed.iloc[200:, 0] = DAILY.iloc[0], np.nan
     table = placed(panel, holed)
-    assert_same(values_of(table), holed.ffill(limit=5))
+    assert_same(values_of(table), holed)
     assert table.forecasts["theirs"].issued is None
+    gapped, filled = (outsample.run(CLOSES, models={"theirs": one}) for one in (holed, holed.ffill(limit=5)))
+    assert gapped.equity["theirs"].iloc[:200].equals(filled.equity["theirs"].iloc[:200])
+    assert gapped.orders.query("model == 'theirs' and symbol == 'AAA'")["date"].max() <= DAYS[206]
+    expected = holed.corrwith(CLOSES.pct_change().shift(-1).iloc[:-1], axis=1, method="spearman").mean()
+    assert gapped.summary["models"]["theirs"]["cross_section"]["rank_ic"] == pytest.approx(expected)
 
 
 def test_a_symbol_left_out_of_a_cross_section_has_no_value_until_it_returns(panel):

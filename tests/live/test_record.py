@@ -45,6 +45,19 @@ def test_a_record_built_day_by_day_earns_what_the_backtest_of_those_days_does(re
     assert live.summary["search"]["trials"] == 1
 
 
+def test_the_recorded_weights_are_traded_whatever_the_rule_knew_or_has_become(monkeypatch):
+    monkeypatch.setattr(record, "next_open", lambda *_: None)  # no exchange has this one holiday
+    prices = SYMBOLS | {"S001": SYMBOLS["S001"].drop(DAYS[194])}
+    keys = KEYS | {"models": {"mine": {"kind": "ridge", "target": "direction"}}}
+    trading = {"rule": "proportional", "neutral": "dollar", "fee_bps": 0, "slippage_bps": 0}
+    for day in DAYS[192:198]:
+        outsample.forecast(prices, as_of=day, record="record.csv", **keys | {"trading": trading})
+    live = outsample.review(prices, "record.csv", count_late=True, **keys | {"trading": trading | {"rule": "rank"}})
+    whole = outsample.run(prices, **keys | {"trading": trading})
+    returns, expected = (one.equity.iloc[:, 0].pct_change().loc[DAYS[194] : DAYS[198]] for one in (live, whole))
+    np.testing.assert_allclose(returns, expected, atol=1e-7)
+
+
 def test_rows_are_never_rewritten_and_a_second_run_adds_none(record_on):
     record_on(190)
     first = Path("record.csv").read_bytes()
