@@ -80,7 +80,7 @@ class Ledger:
 
     def _largest_order(self, quote):
         moves = self.impact * quote["volatility"]
-        share = min(self.participation, (0.1 / moves) ** 2 if moves else math.inf)
+        share = min(self.participation, (0.05 / moves) ** 2 if moves else math.inf)
         return share * quote["usual"] if share < math.inf else math.inf
 
     def _trade(self, date, quotes, prices, wanted, scale):

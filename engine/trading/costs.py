@@ -11,7 +11,7 @@ from outsample.engine.trading.market import Market
 
 _USUAL_VOLUME_BARS = 21
 # Nobody would send an order that moves its price further, and one barely traded share would decide the whole result.
-_LARGEST_IMPACT = 0.1
+_LARGEST_IMPACT = 0.05
 
 
 @dataclass(frozen=True)

@@ -114,10 +114,10 @@ def test_an_order_above_the_cap_on_participation_is_worked_over_several_bars(bac
     assert (orders.size * orders.price).tolist() == pytest.approx([30_000, 30_000, 20_000], rel=0.01)
 
 
-def test_no_order_moves_its_price_by_more_than_a_tenth(backtester_of):
+def test_no_order_moves_its_price_by_more_than_a_twentieth(backtester_of):
     orders = backtester_of(zigzag(40), 30, impact=1, capital=1e12).trade(restored([1] * 10, every=99)).orders
-    assert orders.impact.tolist() == pytest.approx([0.1] * 9)
-    assert (orders.slippage / 0.1002).tolist() == pytest.approx([1e8] * 9)
+    assert orders.impact.tolist() == pytest.approx([0.05] * 9)
+    assert (orders.slippage / 0.0502).tolist() == pytest.approx([25e6] * 9)
 
 
 def test_a_symbol_with_no_volume_is_as_thin_as_the_thinnest(backtester_of):
