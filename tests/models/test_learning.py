@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tracemalloc
 from dataclasses import replace
 from pathlib import Path
 
@@ -107,6 +108,18 @@ def test_steps_per_epoch_limits_the_windows_read():
     # Adam's first step moves a weight by the learning rate, and this one starts at zero.
     assert abs(one_step.fit_seeds(past, [0], None)[0].state["forecast/bias"]) == pytest.approx(0.03, rel=1e-3)
     assert np.abs(network.fit_seeds(past, [0], None)[0].state["forecast/kernel"]).max() > 0.06
+
+
+def test_a_large_past_is_never_copied_whole():
+    features = np.random.default_rng(0).standard_normal((400_000, 20), np.float32)
+    network = network_of(linear_lags=0, epochs=1, steps_per_epoch=20, kernel="fused")
+    network.fit_seeds(past_of(features[:500], features[:500, :1], 16), [0], None)
+    past = past_of(features, features[:, :1], 16)
+    tracemalloc.start()
+    network.fit_seeds(past, [0], None)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 0.6 * features.nbytes
 
 
 def test_the_default_lstm_captures_a_linear_edge_and_is_saved_with_its_linear_path():
