@@ -15,7 +15,7 @@ from outsample.engine.walk.protocol import Past
 from outsample.strategies.learner import split_for_validation
 from outsample.strategies.networks import trainer
 from outsample.strategies.networks.architecture import Architecture
-from outsample.strategies.networks.builder import build_for_training, initial_value
+from outsample.strategies.networks.builder import build_for_training
 from outsample.strategies.networks.runtime import keras
 from outsample.strategies.settings.networks import NetworkSettings
 
@@ -48,8 +48,6 @@ def ours(settings: NetworkSettings, past: Past, epochs: int) -> object:
 def under_keras(settings: NetworkSettings, past: Past) -> Callable[[int], object]:
     shape = Architecture.of(settings, 1, 1)
     model = build_for_training(shape, "keras", 1 if shape.stateful else None)
-    random = np.random.default_rng(0)
-    model.set_weights([initial_value(variable, shape, random) for variable in model.weights])
     model.compile(keras.optimizers.Adam(settings.learning_rate), "mse")
     parts = []
     for ends in split_for_validation(past, settings.validation):

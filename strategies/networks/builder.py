@@ -12,8 +12,6 @@ from outsample.strategies.networks.runtime import keras
 _ATTENTION_DROPOUT = 0.2
 # With Keras's 0.99, the running statistics need some 900 batches to settle, and early stopping quits before that.
 _MOMENTUM = 0.9
-# Initial weights are drawn for each fit, so Keras need not draw any.
-_UNDRAWN = {"kernel_initializer": "zeros"}
 
 
 def build_for_training(shape: Architecture, kernel: str, batch: int | None) -> Any:
@@ -30,7 +28,7 @@ def build_for_forecasts(
     inputs = keras.Input(batch_shape=(batch, bars, shape.features), name="windows")
     forecast, attention = _learnt(inputs, shape, kernel, False, every_bar)
     if shape.linear_lags:
-        linear = keras.layers.Conv1D(shape.outputs, shape.linear_lags, padding="causal", name="linear", **_UNDRAWN)
+        linear = keras.layers.Conv1D(shape.outputs, shape.linear_lags, padding="causal", name="linear")
         forecast = keras.layers.Add()([forecast, linear(inputs) if every_bar else linear(inputs)[:, -1]])
     if shape.binary:
         forecast = keras.layers.Activation("sigmoid")(forecast)
@@ -41,8 +39,7 @@ def _learnt(flow: Any, shape: Architecture, kernel: str, stateful: bool, every_b
     """The output, and an attention network's weights."""
     for layer, (units, rate) in enumerate(zip(shape.units, shape.dropout, strict=True)):
         sequences = shape.attention or every_bar or layer < len(shape.units) - 1
-        options = {"stateful": stateful, "return_sequences": sequences, "recurrent_initializer": "zeros", **_UNDRAWN}
-        flow = lstm_layer(units, kernel, name=f"lstm_{layer}", **options)(flow)
+        flow = lstm_layer(units, kernel, stateful=stateful, return_sequences=sequences, name=f"lstm_{layer}")(flow)
         if rate:
             flow = dropout_layer(rate, kernel)(flow)
     attention = None
@@ -53,8 +50,8 @@ def _learnt(flow: Any, shape: Architecture, kernel: str, stateful: bool, every_b
             dropout_layer(_ATTENTION_DROPOUT, kernel)(flow)
         )
     for layer, units in enumerate(shape.dense):
-        flow = keras.layers.Dense(units, name=f"dense_{layer}", **_UNDRAWN)(flow)
-    return keras.layers.Dense(shape.outputs, name="forecast", **_UNDRAWN)(flow), attention
+        flow = keras.layers.Dense(units, name=f"dense_{layer}")(flow)
+    return keras.layers.Dense(shape.outputs, name="forecast")(flow), attention
 
 
 def initial_value(variable: Any, shape: Architecture, random: np.random.Generator) -> Array:

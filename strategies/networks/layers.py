@@ -16,7 +16,8 @@ KERNELS: dict[str, Kernel] = {"fused": fused_lstm, "xla": xla_lstm}
 
 class KernelLSTM(keras.layers.LSTM):  # type: ignore[misc]
     def __init__(self, units: int, kernel: str, **options: Any) -> None:
-        super().__init__(units, **options)
+        # Initial weights are drawn for each fit, so Keras need not draw any.
+        super().__init__(units, kernel_initializer="zeros", recurrent_initializer="zeros", **options)
         self.run_kernel = KERNELS[kernel]
 
     def call(self, sequences: Any, initial_state: Any = None, mask: Any = None, training: bool = False) -> Any:

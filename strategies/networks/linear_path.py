@@ -27,10 +27,11 @@ class LinearPath(NamedTuple):
 
     def along(self, features: Array) -> Array:
         """The forecast at each bar of [bars, features]. It is zero where one of the last few bars is missing."""
-        forecast = np.tile(self.intercept, (len(features), 1))
+        forecast: Array = np.tile(self.intercept, (len(features), 1))
         for lag, slopes in enumerate(self.slopes[::-1]):
             forecast[lag:] += features[: len(features) - lag] @ slopes
-        return np.nan_to_num(forecast, copy=False)
+        forecast[np.isnan(forecast)] = 0
+        return forecast
 
 
 def fit_linear_path(past: Past, lags: int) -> LinearPath:
@@ -59,11 +60,14 @@ def fit_linear_path(past: Past, lags: int) -> LinearPath:
 def _moments(past: Past, lags: int) -> tuple[Array, Array]:
     """The means, and the sums of centred products, of each window's values followed by its labels."""
     width = lags * past.features.shape[1] + past.labels.shape[1]
-    sums, products, origin = np.zeros(width), np.zeros((width, width)), None
+
+    def rows_at(ends: Array) -> Array:
+        return np.hstack([past.windows(lags, ends).reshape(len(ends), -1), past.labels[ends]], dtype=float)
+
+    origin = rows_at(past.ends[:1])[0]  # sums about it keep their digits, whatever a column's level
+    sums, products = np.zeros(width), np.zeros((width, width))
     for ends in np.array_split(past.ends, -(-len(past.ends) * width // _VALUES_AT_ONCE)):
-        rows = np.hstack([past.windows(lags, ends).reshape(len(ends), -1), past.labels[ends]], dtype=float)
-        origin = rows.mean(axis=0) if origin is None else origin  # so that large levels do not cancel
-        rows -= origin
+        rows = rows_at(ends) - origin
         sums += rows.sum(axis=0)
         products += rows.T @ rows
     return origin + sums / len(past.ends), products - np.outer(sums, sums) / len(past.ends)
@@ -75,7 +79,7 @@ def _averaged_over(priors: list[Array], among: Array, with_label: Array, count: 
     for prior in priors:
         precision = count * among * np.outer(prior, prior) + np.eye(len(among))
         slopes.append(prior * np.linalg.solve(precision, count * prior * with_label))
-        unexplained = max(1 - slopes[-1] @ with_label, 1e-12)
+        unexplained = max(1 - float(slopes[-1] @ with_label), 1e-12)
         evidence = -0.5 * (np.linalg.slogdet(precision)[1] + count * np.log(unexplained))
         log_odds.append(evidence + np.log((1 - _CHANCE_OF_NO_SLOPES) / len(priors)))
     averaged: Array = np.average(slopes, axis=0, weights=np.exp(log_odds - np.max(log_odds)))

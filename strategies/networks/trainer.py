@@ -35,8 +35,10 @@ def train(settings: NetworkSettings, past: Past, seeds: list[int], previous: lis
         shared |= {"linear/kernel": linear.slopes, "linear/bias": linear.intercept}
         offsets = linear.along(past.features)
     batches = Batches(past, offsets, *split_for_validation(past, settings.validation), shape, settings.batch_size)
-    starts = zip(seeds, previous or [None] * len(seeds), strict=True)
-    fits = [_descend(settings, epoch, batches, np.random.default_rng(seed), start) for seed, start in starts]
+    fits = [
+        _descend(settings, epoch, batches, np.random.default_rng(seed), previous[at] if previous else None)
+        for at, seed in enumerate(seeds)
+    ]
     return [Fit(fit.state | shared, fit.diagnostics) for fit in fits]
 
 
@@ -70,7 +72,7 @@ def _descend(
             rate *= settings.decay
     if not epoch.validates:
         best, best_epoch = state, len(curves)
-    elif least > to_beat:
+    elif defends_start and least > to_beat:
         best, best_epoch = start, 0
     return Fit(_named_weights(epoch, best), {"curves": np.array(curves), "kept_epoch": np.array(best_epoch)})
 

@@ -124,6 +124,8 @@ class NetworkSettings(TrainedSettings):
         if self.stateful and (self.attention or self.batch_size != 1):
             raise ValueError("a stateful network reads one window at a time: it needs batch_size = 1 and no attention")
         per_bar = sum(self.units) + self.attention * self.lookback * self.units[-1] // 8
-        if (size := max(self.batch_size, 64) * self.lookback * per_bar) > limits.ACTIVATIONS:
+        if (
+            size := max(self.batch_size * self.lookback, 64 * (self.lookback + self.piece)) * per_bar
+        ) > limits.ACTIVATIONS:
             raise ValueError(f"batch_size x lookback x units is {size:,}, past the limit of {limits.ACTIVATIONS:,}")
         return self
