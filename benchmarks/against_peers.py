@@ -144,7 +144,7 @@ def market(prices: Path, members: Path, until: str = "2015-12-31", paper_windows
     path = scenario(data=data, models=[{"kind": "lstm"}])
     ours = first_run(path)
     loaded, _ = scenario_and_frames(path, None, {})
-    labels, origins = _write_market(load_panel(loaded, load_quotes(loaded.data, {})), paper_windows)
+    labels, origins = _write_market(load_panel(loaded, load_quotes(loaded.data)), paper_windows)
     bare = process(peers_python(), PEERS / "pytorch_market.py").seconds
     process(peers_python(), PEERS / "pytorch_paper.py")
     windows = sum(np.isfinite(labels[:, max(origin - PAPER_LABELLED_DAYS, 0) : origin]).sum() for origin in origins)
