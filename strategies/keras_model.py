@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from outsample.engine.base.arrays import Array
+from outsample.engine.base.errors import InputError
 from outsample.engine.base.user_errors import blamed_on
 from outsample.engine.walk.protocol import Fit, Past
 from outsample.strategies.learner import Learner
-from outsample.strategies.regressor import require_two_classes
 from outsample.strategies.settings.base import TrainedSettings
 
 if TYPE_CHECKING:
@@ -33,8 +33,11 @@ class KerasModel(Learner):
         return {}
 
     def fit(self, past: Past, seed: int, previous: Fit | None) -> Fit:
-        if self.classifies:
-            require_two_classes(past.binary)
+        if self.classifies and not past.binary:
+            raise InputError(
+                'a Keras classifier needs a target of 0 and 1. Set target = "direction" or "beats_median", '
+                "or use a loss for regression."
+            )
         with blamed_on("Keras's fit"):
             return self._fresh(past.features.shape[1], seed).train(self.settings, past, previous)
 

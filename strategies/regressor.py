@@ -17,6 +17,7 @@ from outsample.strategies.learner import Learner
 from outsample.strategies.portable import Carried
 
 _WINDOWS_AT_A_TIME = 16_384
+_MOST_CLASSES = 20
 
 
 @contextmanager
@@ -36,14 +37,6 @@ def is_classifier(estimator: Any) -> bool:
     is_tagged = hasattr(estimator, "__sklearn_tags__") and hasattr(estimator, "get_params")
     kind = estimator.__sklearn_tags__().estimator_type if is_tagged else None
     return hasattr(estimator, "predict_proba") if kind is None else bool(kind == "classifier")
-
-
-def require_two_classes(is_binary: bool) -> None:
-    if not is_binary:
-        raise InputError(
-            'a classifier needs a target of two classes. Set target = "direction" or "beats_median", '
-            "or use a regressor."
-        )
 
 
 def unfitted(estimator: Any, seed: int) -> Any:
@@ -72,18 +65,14 @@ def _tame_lightgbm(model: Any) -> None:
 
 
 @dataclass(frozen=True)
-class _OneClass:
-    """Stands in for a classifier that has seen only one class, which most refuse to learn from."""
-
-    label: float
-
-    def predict(self, rows: Array) -> Array:
-        return np.full(len(rows), self.label)
+class _Output:
+    estimator: Carried  # of None for a classifier that has seen only one class, which most refuse to learn from
+    classes: Array | None  # for a classifier, the label that each class stands for
 
 
 @dataclass(frozen=True)
 class _Fitted:
-    estimators: list[Carried]  # one for each output
+    outputs: list[_Output]
     binary: bool
 
 
@@ -93,25 +82,29 @@ class Regressor(Learner):
     classifies: bool
 
     def fit(self, past: Past, seed: int, previous: Fit | None) -> Fit:
-        if self.classifies:
-            require_two_classes(past.binary)
         # In order of time across symbols, so that a model's own validation split is by time too.
         ends = past.ends[past.times[past.ends].argsort(kind="stable")]
-        estimators = []
+        earlier = previous.state.outputs if previous else [None] * past.labels.shape[1]
         with seeded(seed), blamed_on("fit"):
-            for output in range(past.labels.shape[1]):
-                labels = past.labels[ends, output].astype(int if self.classifies else float)
-                earlier = previous.state.estimators[output] if previous else None
-                if earlier and hasattr(earlier.model, "partial_fit"):
-                    estimator = _ready_to_continue(earlier)
-                    estimator.partial_fit(self._rows(past, ends), labels)
-                elif self.classifies and labels.min() == labels.max():
-                    estimator = _OneClass(float(labels[0]))
-                else:
-                    estimator = unfitted(self.build(), seed)
-                    estimator.fit(self._rows(past, ends), labels)
-                estimators.append(Carried(estimator))
-        return Fit(_Fitted(estimators, past.binary))
+            outputs = [self._fitted(past, ends, past.labels[ends, at], seed, one) for at, one in enumerate(earlier)]
+        return Fit(_Fitted(outputs, past.binary))
+
+    def _fitted(self, past: Past, ends: Array, labels: Array, seed: int, earlier: _Output | None) -> _Output:
+        classes = np.unique(labels) if self.classifies else None
+        if classes is not None and len(classes) > _MOST_CLASSES:
+            raise InputError(
+                f"a classifier needs a target of at most {_MOST_CLASSES} classes. "
+                'Set target = "direction" or "beats_median", or use a regressor.'
+            )
+        if earlier and hasattr(earlier.estimator.model, "partial_fit") and _knows(earlier, labels):
+            estimator = _ready_to_continue(earlier.estimator)
+            estimator.partial_fit(self._rows(past, ends), _coded(labels, earlier.classes))
+            return _Output(Carried(estimator), earlier.classes)
+        if classes is not None and len(classes) == 1:
+            return _Output(Carried(None), classes)
+        estimator = unfitted(self.build(), seed)
+        estimator.fit(self._rows(past, ends), _coded(labels, classes))
+        return _Output(Carried(estimator), classes)
 
     def _rows(self, past: Past, ends: Array) -> Array:
         """A flattened window for each end. Each estimator gets its own, since it may keep or overwrite them."""
@@ -124,10 +117,7 @@ class Regressor(Learner):
     def predict(self, fit: Fit, windows: Array) -> Array:
         rows = windows.reshape(len(windows), -1)
         with seeded(0), blamed_on("predict"):
-            columns = [
-                _chance_of_one(one.model, rows.copy()) if self.classifies else one.model.predict(rows.copy())
-                for one in fit.state.estimators
-            ]
+            columns = [_expected_label(one, rows.copy()) for one in fit.state.outputs]
             labels = np.column_stack([np.asarray(column, dtype=float).reshape(len(rows)) for column in columns])
         return labels.clip(0, 1) if fit.state.binary else labels
 
@@ -142,11 +132,27 @@ def _ready_to_continue(fitted: Carried) -> Any:
     return estimator
 
 
-def _chance_of_one(classifier: Any, rows: Array) -> Any:
-    from scipy.special import expit
+def _knows(output: _Output, labels: Array) -> bool:
+    return output.classes is None or bool(np.isin(labels, output.classes).all())
 
-    if hasattr(classifier, "predict_proba"):
-        return np.asarray(classifier.predict_proba(rows)).reshape(len(rows), -1)[:, -1]
-    if hasattr(classifier, "decision_function"):
-        return expit(classifier.decision_function(rows))
-    return classifier.predict(rows)
+
+def _coded(labels: Array, classes: Array | None) -> Array:
+    return labels.astype(float) if classes is None else classes.searchsorted(labels)
+
+
+def _expected_label(output: _Output, rows: Array) -> Any:
+    """For classes of 0 and 1, it is the chance of 1."""
+    from scipy.special import softmax
+
+    model, classes = output.estimator.model, output.classes
+    if classes is None:
+        return model.predict(rows)
+    if model is None:
+        return np.full(len(rows), classes[0])
+    if hasattr(model, "predict_proba"):
+        chances = np.asarray(model.predict_proba(rows)).reshape(len(rows), -1)
+        return (np.c_[1 - chances, chances] if chances.shape[1] == 1 else chances) @ classes
+    if hasattr(model, "decision_function"):
+        margins = np.asarray(model.decision_function(rows)).reshape(len(rows), -1)
+        return softmax(np.c_[0 * margins, margins] if margins.shape[1] == 1 else margins, axis=1) @ classes
+    return classes[np.asarray(model.predict(rows), dtype=int)]

@@ -49,8 +49,11 @@ def walk_to(
     has_room = trains_nothing(scenario) or _has_bars(past, scenario, 0)
     tested = scenario if has_room else _with_room_to_train(scenario, past)
     tested = stages.settled(tested, stages.empty_table(tested, past, 0), len((whole if as_of else past).symbols))
-    gives_scores = {dict(model).get("target") in SCORE_TARGETS for model in tested.candidates} == {True}
+    targets = [dict(model).get("target", "return") for model in tested.candidates]
+    gives_scores = {target in RETURN_TARGETS for target in targets} == {False}
     horizon = horizon or (tested.walk.horizon if gives_scores else _USUAL_HORIZON)
+    if any(target not in (*RETURN_TARGETS, *SCORE_TARGETS) for target in targets):
+        horizon = max(horizon, tested.walk.horizon)  # a user's target may look that far whatever it is asked
     shown = tested.changed(walk={"horizon": horizon}, trading={"horizon": min(tested.trading.horizon, horizon)})
     shown = shown if trains_nothing(shown) else _with_room_to_train(shown, past)
     table = _walked(shown, past, resources)
@@ -65,8 +68,11 @@ def _walked(scenario: Scenario, past: Panel, resources: Resources) -> ForecastTa
     remembers = bool(
         selects or callable(trading.rule) or reference_in(trading.rule) or trading.buffer or trading.target_volatility
     )
+    # Scores are sized against all earlier ones. A user's model may be a classifier, which gives scores unasked.
     remembers |= trading.rule != "rank" and any(
-        dict(model).get("target", "return") not in RETURN_TARGETS for model in scenario.candidates
+        dict(model).get("target", "return") not in RETURN_TARGETS
+        or (model.kind == "python" and trading.rule == "proportional")
+        for model in scenario.candidates
     )
     # Intervals need only the latest errors, and most rules only the forecast at their last decision.
     held = trading.rebalance if isinstance(trading.rebalance, int) else len(past.times) * bool(trading.rebalance)

@@ -45,14 +45,17 @@ class Dataset:
     def rows_closed_by(self, symbol: int, dates: Array, horizon: int) -> Array:
         """For each date, the symbol's first row whose label at `horizon` has not closed by then."""
         if self.target.across_symbols:
-            return self.rows_before(symbol, dates + 1 - horizon)
+            return self.rows_before(symbol, dates + 1 - self._dates_to_close(horizon))
         return np.maximum(self.rows_before(symbol, dates + 1) - horizon, self.rows(symbol).start)
 
     def closing_dates(self, rows: Array, horizon: int) -> Array:
         """The date on which each row's label at `horizon` closes. Meaningless for a row that has none."""
         if self.target.across_symbols:
-            return np.minimum(self.date[rows] + horizon, len(self.times) - 1)
+            return np.minimum(self.date[rows] + self._dates_to_close(horizon), len(self.times) - 1)
         return self.date.take(rows + horizon, mode="clip")
+
+    def _dates_to_close(self, horizon: int) -> int:
+        return int(self.labels.shape[1]) if self.target.closes_together else horizon
 
     def scaling(self, symbol: int, starts: Array, dates: Array, scaler: str) -> Scaling:
         """[spans, F + 1], each fitted on what was known of the symbol on a date, from a row on."""

@@ -38,8 +38,10 @@ class PanelView:
         return self._frame(name)
 
 
-def checked_values(what: str, function: Callable[..., object], panel: Panel, price: str, horizon: int = 0) -> Array:
-    """[R] a user's function of the panel, once it is shown to look no more than `horizon` dates ahead."""
+def checked_values(
+    what: str, function: Callable[..., object], panel: Panel, price: str, horizon: int = 0, ahead: int = 0
+) -> Array:
+    """[R] a user's function of the panel, once it is shown to look no more than `ahead` dates ahead."""
     grids = {"members": np.ones(panel.row.shape, bool) if panel.member is None else panel.member}
 
     def compute(dates: int) -> Array:
@@ -57,7 +59,7 @@ def checked_values(what: str, function: Callable[..., object], panel: Panel, pri
         # Gaps inside a symbol's life are where a backward fill shows.
         gaps = (panel.row < 0) & (np.maximum.accumulate(panel.row) >= 0) & (np.roll(panel.row, -1, axis=0) >= 0)
         inputs = pd.DataFrame({"gap": np.where(gaps.any(axis=1), np.nan, 0)}, panel.times)
-        return panel.long(check_ignores_later_rows(what, compute, inputs, ahead=horizon))
+        return panel.long(check_ignores_later_rows(what, compute, inputs, ahead=ahead))
 
 
 def _by_date(given: object) -> object:

@@ -25,6 +25,8 @@ class Target:
     scaled_like: Literal["price", "label"] | None = "label"  # what each symbol's scaler for the label is fitted on
     binary: bool = False
     neutral: float | None = 0.0
+    # A user's function may ignore the horizon that it is asked for, so all of its labels close with the longest.
+    closes_together: bool = False
 
 
 _TARGETS = {
@@ -49,7 +51,7 @@ def make_labels(
     horizons = range(1, outputs + 1)
     if not isinstance(target, str):
         what = f"Target {feature_name(target)}"
-        labels = np.column_stack([finite(checked_values(what, target, panel, price, ahead)) for ahead in horizons])
+        labels = np.column_stack([finite(checked_values(what, target, panel, price, one, outputs)) for one in horizons])
         return _users_target(feature_name(target), labels, labels[panel.date + outputs <= first_date])
     known = _TARGETS[target]
     if known.across_symbols and len(panel.symbols) < 2:
@@ -64,8 +66,8 @@ def _users_target(name: str, labels: Array, before_the_test: Array) -> tuple[Tar
     if not len(seen):
         raise InputError(f"Target {name} has no values before the first origin. Raise walk.train.")
     if np.isin(labels[~np.isnan(labels)], (0, 1)).all():
-        return Target(name, "score", True, None, binary=True, neutral=0.5), labels
-    return Target(name, "score", True, None), (labels - seen.mean()) / (seen.std() or 1)
+        return Target(name, "score", True, None, binary=True, neutral=0.5, closes_together=True), labels
+    return Target(name, "score", True, None, closes_together=True), (labels - seen.mean()) / (seen.std() or 1)
 
 
 def _tamed(change: Array, panel: Panel, horizon: int) -> Array:

@@ -73,7 +73,9 @@ def _long(rows: SeriesRows, at: Array, symbols: int) -> tuple[list[str], Array]:
     is_in = rows.numbers(flags[0]) != 0 if len(flags) == 1 else np.ones(len(at), bool)
     listed = np.zeros((at.max() + 1, len(cells)), bool)
     listed[at, codes] = True
-    if not any(re.search(_SEPARATOR, cell) for cell in cells):
+    # With one row a date, a space separates symbols. Otherwise it is part of one, as in "BRK B".
+    separator = _SEPARATOR if len(listed) < len(at) or any(re.search(_SEPARATOR, cell) for cell in cells) else " "
+    if not any(re.search(separator, cell) for cell in cells):
         if (listed[1:] & listed[:-1]).sum() < listed[1:].sum() / 2 or len(listed) == len(at) > 1:
             raise InputError(
                 f"{rows.table.source} seems to list changes, since few symbols recur from one date to the next. "
@@ -81,7 +83,7 @@ def _long(rows: SeriesRows, at: Array, symbols: int) -> tuple[list[str], Array]:
             )
         listed[at[~is_in], codes[~is_in]] = False
         return cells, listed
-    lists = [[name.strip(_AROUND_A_SYMBOL) for name in re.split(_SEPARATOR, cell)] for cell in cells]
+    lists = [[name.strip(_AROUND_A_SYMBOL) for name in re.split(separator, cell)] for cell in cells]
     names = pd.Index(sorted(set().union(*lists) - {""}))
     member = np.zeros((len(listed), len(names)), bool)
     for day, code in zip(at, codes, strict=True):

@@ -86,9 +86,7 @@ def shut_days(symbol: str, traded: pd.DatetimeIndex, days: pd.DatetimeIndex, cal
     if not calendar_name:
         early = traded[traded <= traded[0] + _MATCHED_DAYS * DAY]
         calendar_name = getattr(_matching(symbol, early, early[-1] + DAY), "name", None)
-    # Whole years, so that the symbols of one market share a calendar.
-    first, last = pd.Timestamp(days[0].year, 1, 1), pd.Timestamp(days[-1].year, 12, 31)
-    calendar = _calendar(calendar_name, first, last) if calendar_name else None
+    calendar = _calendar(calendar_name, days[0].year, days[-1].year) if calendar_name else None
     return np.zeros(len(days), bool) if calendar is None else np.asarray(~days.isin(calendar.sessions))
 
 
@@ -105,17 +103,18 @@ def _longer_bars(times: pd.DatetimeIndex, gap: pd.Timedelta, count: int) -> pd.D
 
 
 @lru_cache(maxsize=64)
-def _calendar(name: str, first: pd.Timestamp, last: pd.Timestamp) -> Any:
+def _calendar(name: str, first_year: int, last_year: int) -> Any:
+    """Whole years, so that symbols and dates share a calendar, which is slow to build."""
     import exchange_calendars
 
     try:
-        return exchange_calendars.get_calendar(name, start=first, end=last)
+        return exchange_calendars.get_calendar(name, start=f"{first_year}-01-01", end=f"{last_year}-12-31")
     except (ValueError, exchange_calendars.errors.CalendarError):
         return None  # an unknown name, or dates beyond the holidays that it has on record
 
 
 def _named(name: str, first: pd.Timestamp, last: pd.Timestamp) -> Any:
-    if (calendar := _calendar(name, first, last)) is None:
+    if (calendar := _calendar(name, first.year, last.year)) is None:
         raise InputError(
             f"data.calendar = {name!r} is not an exchange calendar that covers {first.date()} to {last.date()}. "
             'Use a code such as "XNYS" or "XLON", or leave it out.'
@@ -127,13 +126,14 @@ def _matching(symbol: str, recent: pd.DatetimeIndex, until: pd.Timestamp) -> Any
     """The calendar whose holidays are the days that the bars skip, if there is one."""
     days = recent.normalize().unique()
     skipped = len(pd.bdate_range(days[0], days[-1]).difference(days))
-    if not skipped and len(days) > 120:
-        return None
+    if skipped < len(days) // 120:
+        return None  # every exchange has more holidays than that
     hinted = _CALENDARS.get(symbol.partition(".")[2].upper(), "XNYS")
     best, fewest = None, max(skipped / 2, 1)
     for name in dict.fromkeys([hinted, *_CALENDARS.values()]):
-        if (calendar := _calendar(name, days[0], until)) is not None:
-            misses = len(calendar.sessions[calendar.sessions <= days[-1]].symmetric_difference(days))
+        if (calendar := _calendar(name, days[0].year, until.year)) is not None:
+            sessions = calendar.sessions
+            misses = len(sessions[(sessions >= days[0]) & (sessions <= days[-1])].symmetric_difference(days))
             if misses < fewest:
                 best, fewest = calendar, misses
             if fewest <= 1 and best is not None:

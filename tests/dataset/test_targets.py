@@ -71,6 +71,21 @@ def test_a_users_target_may_look_as_far_as_the_horizon_and_no_further():
         scores(lambda panel: ahead(1)(panel).mean())
 
 
+def test_a_users_target_may_be_written_for_the_studys_one_horizon():
+    def weeks_return(panel):
+        return panel["close"].shift(-5) / panel["close"] - 1
+
+    inputs, panel = Inputs(1, weeks_return, "none", pooled=True), read(SYMBOLS)
+    dataset = make_dataset(inputs, panel, "close", 5, 79)
+    (plan,) = make_plans("mine", inputs, dataset, panel, dict.fromkeys(SYMBOLS, 79), WalkSettings(**WALK))
+    past = past_of(dataset, plan, inputs)
+    assert past.times[~np.isnan(past.labels).all(axis=1)].max() == CLOSES.index[79 - 5]
+    keys = {"models": {"kind": "ridge", "target": weeks_return}, "walk": WALK, "trading": {"horizon": 5}}
+    assert len(outsample.forecast(SYMBOLS, horizon=1, **keys).positions) == len(SYMBOLS)
+    with pytest.raises(outsample.LeakError, match="horizon, 4"):
+        outsample.run(SYMBOLS, **keys | {"trading": {"horizon": 4}})
+
+
 @pytest.mark.parametrize(
     ("name", "scaler"), [("standard", StandardScaler), ("minmax", MinMaxScaler), ("robust", RobustScaler)]
 )

@@ -95,6 +95,7 @@ LISTS = SNAPSHOTS.apply(lambda row: list(row.index[row]), axis=1)
         FLAGS[FLAGS].index.to_frame().set_index("date"),
         FLAGS.to_frame("in_index").assign(cap=5.0),
         LISTS.to_frame("constituents"),
+        LISTS.str.join(" ").rename_axis("date").to_frame("tickers"),
         LISTS.str.join(",").rename_axis("date").to_frame("tickers"),
     ],
 )

@@ -43,6 +43,17 @@ def test_a_classifier_gives_the_chance_of_a_rise(classifier, chance):
     np.testing.assert_allclose(ours[149:], chance(fit, returns[149:, None]), rtol=1e-6)
 
 
+def test_a_classifier_of_several_classes_gives_the_expected_label():
+    def down_flat_or_up(panel):
+        return (panel["return"].shift(-1) * 100).round().clip(-1, 1)
+
+    returns = BARS["close"].pct_change().to_numpy()
+    keys = {"target": down_flat_or_up, "features": "return", "lookback": 1, "scaler": "none"}
+    ours = forecasts(BARS, model=LogisticRegression(C=1e4), **keys)
+    fit = LogisticRegression(C=1e4).fit(returns[1:149, None], (returns[2:150] * 100).round().clip(-1, 1))
+    assert np.corrcoef(ours[149:], fit.predict_proba(returns[149:, None]) @ [-1, 0, 1])[0, 1] == pytest.approx(1)
+
+
 def test_a_classifier_survives_a_past_of_one_class():
     rising_then_not = closes(np.cumprod([*np.linspace(1.001, 1.01, 60), *[1.01, 0.99] * 30]))
     walk = {"train": 50, "step": 25, "update": "finetune"}
@@ -51,8 +62,13 @@ def test_a_classifier_survives_a_past_of_one_class():
     assert 0 <= chances[74:].min() < 1
 
 
+def test_the_results_name_the_target_that_a_classifier_learnt():
+    result = outsample.run(BARS, models={"mine": LogisticRegression()}, walk=ONE_STEP, jobs=1)
+    assert result.summary["settings"]["models"]["mine"]["target"] == "direction"
+
+
 def test_a_classifier_refuses_a_continuous_target():
-    with pytest.raises(outsample.InputError, match=r'classifier needs a target of two classes.*"direction"'):
+    with pytest.raises(outsample.InputError, match=r'classifier needs a target of at most 20 classes.*"direction"'):
         forecasts(BARS, model=LogisticRegression(), target="return")
 
 

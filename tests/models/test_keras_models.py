@@ -80,6 +80,11 @@ class Forgetful(Gain):
         return {}
 
 
+class Unsavable(Gain):
+    def save_own_variables(self, store):
+        raise NotImplementedError
+
+
 def times(factor):
     def scaled(inputs):
         return inputs * factor
@@ -194,6 +199,7 @@ def test_they_learn_in_workers_and_are_saved():
         "sigmoid": {"model": classifier(layers.Dense(1, "sigmoid"), "binary_crossentropy")},
         "logits": {"factory": lambda: classifier(layers.Dense(2), two_logits)},
     }
+    models["unsavable"] = {"factory": lambda: network(Unsavable(2), optimizer=keras.optimizers.Adam(0.05))}
     bars = sine_wave(0, 300)
     result = outsample.run(
         bars, models={name: one | {"epochs": 8} for name, one in models.items()}, walk={"train": 240}, jobs=1
@@ -207,11 +213,13 @@ def test_they_learn_in_workers_and_are_saved():
         assert forecasts.kind == "return" or 0 < values.min() < 0.2 < 0.8 < values.max() < 1
         assert result.summary["models"][name]["lookahead_checked"]
     result.write("out")
-    assert {path.parent.name for path in Path("out/networks").glob("*/*.keras")} == set(models)
+    assert {path.parent.name for path in Path("out/networks").glob("*/*.keras")} == set(models) - {"unsavable"}
+    notes = [note.text for note in result.findings.notes if note.kind == "networks"]
+    assert notes == ["Keras cannot save unsavable, so it is not in networks/."]
     assert keras.saving.load_model("out/networks/sigmoid/asset.keras")(WINDOWS).shape == (4, 1)
 
 
-def test_a_cluster_without_the_users_files_gives_the_local_forecasts(tmp_path):
+def test_a_cluster_without_the_users_files_gives_the_local_forecasts(tmp_path, request):
     distributed = pytest.importorskip("distributed")
     Path("widths.py").write_text("WIDTH = 3\n")
     Path("mine.py").write_text(
@@ -228,6 +236,7 @@ def test_a_cluster_without_the_users_files_gives_the_local_forecasts(tmp_path):
     )
     with cluster:
         away = outsample.run(sine_wave(0, 130), scheduler=cluster.scheduler_address, **keys)
+    request.getfixturevalue("networks_here")
     here = outsample.run(sine_wave(0, 130), **keys)
     for name in models:
         np.testing.assert_allclose(forecasts_of(away, name), forecasts_of(here, name), 1e-4, 1e-8, err_msg=name)

@@ -30,17 +30,17 @@ def test_a_random_model_is_seeded_the_same_here_and_in_workers():
     assert not here.equals(reseeded)
 
 
-def test_a_keras_object_learns_and_its_earlier_weights_are_never_used():
+def test_a_keras_object_learns_and_its_earlier_weights_are_never_used(networks_here):
     def model(fill):
         network = keras.Sequential([keras.Input((10, 1)), keras.layers.Flatten(), keras.layers.Dense(1)])
         network.compile(keras.optimizers.Adam(0.03), "mse")
         network.set_weights([np.full_like(weights, fill) for weights in network.get_weights()])
         return {"model": network, "lookback": 10, "epochs": 15}
 
-    result = outsample.run(sine_wave(0, 300), models={"a": model(0), "b": model(9)}, walk=WALK | {"update": "finetune"})
+    models, walk = {"a": model(0), "b": model(9)}, WALK | {"update": "finetune"}
+    result = outsample.run(sine_wave(0, 300), models=models, walk=walk, jobs=1)
     assert forecasts_of(result, "a").equals(forecasts_of(result, "b"))
     assert result.summary["models"]["a"]["forecast"]["r2_oos"] > 0.8
-    assert [network.model for network in result.findings.walked.networks] == ["a", "b"]
 
 
 @pytest.mark.parametrize(
