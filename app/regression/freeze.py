@@ -3,7 +3,7 @@
 import filecmp
 import itertools
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,8 @@ from outsample.scenario.scenario import Scenario
 
 # Names that tell the reader, as the source's own did, whether the closes allow for dividends.
 _ACTION_NAMES = {"included": {"splits": "stock splits"}, "excluded": {"dividends": "dividend amount"}}
+# By a DataFrame's key. A wide table of outside data is a feature named for its file, or "series" if it has none.
+_STEMS = {"file": "series", "frame": "signals"}
 
 
 def freeze_inputs(scenario: Scenario, frames: Frames | None, stage: Path) -> dict[str, Any]:
@@ -69,11 +71,10 @@ def _with_frames_as_files(value: Any, stage: Path, key: str = "") -> Any:
     if isinstance(value, list | tuple):
         return [_with_frames_as_files(item, stage, key) for item in value]
     if isinstance(value, pd.DataFrame | pd.Series):
-        names = (f"{INPUTS}/{key}-{number}.parquet" for number in itertools.count(1))
-        name = next(name for name in names if not (stage / name).exists())
-        (stage / INPUTS).mkdir(exist_ok=True)
-        frame_as_file(value, stage / name)
-        return name
+        copy = next(one for one in _places(INPUTS, f"{_STEMS.get(key, key)}.parquet") if not (stage / one).exists())
+        (stage / copy).parent.mkdir(parents=True, exist_ok=True)
+        frame_as_file(value, stage / copy)
+        return copy.as_posix()
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, str | int | float | date):
@@ -81,11 +82,15 @@ def _with_frames_as_files(value: Any, stage: Path, key: str = "") -> Any:
     raise InputError('A saved scenario holds no Python objects. Name models, features and rules as "file.py:function".')
 
 
+def _places(inside: str, name: str) -> Iterator[Path]:
+    """A copy keeps its name, which may be a symbol's or a feature's. A second of that name gets a folder of its own."""
+    return (Path(inside, str(number) if number > 1 else "", name) for number in itertools.count(1))
+
+
 def _copied(source: Path, stage: Path, inside: str) -> str:
-    """The copy keeps its name, which may be a symbol's. A second file of that name gets a folder of its own."""
     if not source.is_file():
         raise InputError(f"{source}: no such file. Check the path; in a scenario it is relative to the scenario file.")
-    places = (Path(inside, str(number) if number > 1 else "", source.name) for number in itertools.count(1))
+    places = _places(inside, source.name)
     copy = next(one for one in places if not (stage / one).exists() or filecmp.cmp(source, stage / one, shallow=False))
     (stage / copy).parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(source, stage / copy)

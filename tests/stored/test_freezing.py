@@ -67,8 +67,12 @@ def test_dataframes_and_a_benchmark_that_is_a_symbol(large, monkeypatch):
     members = pd.DataFrame({"symbol": list(PRICES)[:5], "start": "2005-01-03", "end": None})
     assert_frozen(
         PRICES,
-        data={"members": members},
-        models={"wide": SCORES, "long": SCORES.stack().rename("score") * 2},
+        data={"members": members, "series": [{"file": SCORES}]},
+        models={
+            "fit": {"kind": "ridge", "features": ["series"]},
+            "wide": SCORES,
+            "long": SCORES.stack().rename("score") * 2,
+        },
         trading={"rule": "rank"},
         verdict=KEYS["verdict"] | {"benchmark": "S001"},
     )
