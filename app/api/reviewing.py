@@ -100,7 +100,7 @@ def _with_weights(table: ForecastTable, decisions: pd.DataFrame) -> ForecastTabl
     """The rule is not asked again: it may depend on history from before the record, or have been changed since."""
     forecasts = dict(table.forecasts)
     for model, own in decisions.groupby("model", sort=False):
-        weights = own.pivot(index="origin", columns="symbol", values="weight").reindex(columns=table.panel.symbols)
+        weights = own.pivot(index="origin", columns="symbol", values="weight")
         forecasts[model + _LIVE] = replace(forecasts[model + _LIVE], recorded_weights=weights)
     return table.with_forecasts(forecasts)
 

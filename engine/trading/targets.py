@@ -8,7 +8,6 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from outsample.engine.base.aligning import aligned
 from outsample.engine.base.arrays import Array
 from outsample.engine.forecasts.table import Forecasts
 from outsample.engine.settings.trading import TradingSettings
@@ -77,7 +76,8 @@ def make_targets(forecasts: Forecasts, seed: int | None, rule: Rule, sizer: Size
         chosen[~market.eligible[bars]] = 0
         weights = sizer.sized(chosen, bars)
     else:
-        weights = np.nan_to_num(aligned(recorded.ffill(), market.times[bars], market.symbols)) * market.eligible[bars]
+        standing = recorded.ffill().reindex(index=market.times[bars], columns=market.symbols)
+        weights = standing.fillna(0).to_numpy(float) * market.eligible[bars]
     if not decided.all():
         weights = weights[decided.cumsum() - 1]
         weights[: bars[0]] = 0

@@ -47,7 +47,7 @@ def test_a_record_built_day_by_day_earns_what_the_backtest_of_those_days_does(re
 
 def test_the_recorded_weights_are_traded_whatever_the_rule_knew_or_has_become(monkeypatch):
     monkeypatch.setattr(record, "next_open", lambda *_: None)  # no exchange has this one holiday
-    prices = SYMBOLS | {"S001": SYMBOLS["S001"].drop(DAYS[194])}
+    prices = SYMBOLS | {"S001": SYMBOLS["S001"].drop(DAYS[194]), "GONE": together(1, 2, 150)["S000"]}
     keys = KEYS | {"models": {"mine": {"kind": "ridge", "target": "direction"}}}
     trading = {"rule": "proportional", "neutral": "dollar", "fee_bps": 0, "slippage_bps": 0}
     for day in DAYS[192:198]:
