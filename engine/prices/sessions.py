@@ -126,7 +126,7 @@ def _matching(symbol: str, recent: pd.DatetimeIndex, until: pd.Timestamp) -> Any
     """The calendar whose holidays are the days that the bars skip, if there is one."""
     days = recent.normalize().unique()
     skipped = len(pd.bdate_range(days[0], days[-1]).difference(days))
-    if skipped < len(days) // 120:
+    if len(days) > 120 and skipped <= len(days) // 120:
         return None  # every exchange has more holidays than that
     hinted = _CALENDARS.get(symbol.partition(".")[2].upper(), "XNYS")
     best, fewest = None, max(skipped / 2, 1)

@@ -45,8 +45,7 @@ def test_a_record_built_day_by_day_earns_what_the_backtest_of_those_days_does(re
     assert live.summary["search"]["trials"] == 1
 
 
-def test_the_recorded_weights_are_traded_whatever_the_rule_knew_or_has_become(monkeypatch):
-    monkeypatch.setattr(record, "next_open", lambda *_: None)  # no exchange has this one holiday
+def test_the_recorded_weights_are_traded_whatever_the_rule_knew_or_has_become():
     prices = SYMBOLS | {"S001": SYMBOLS["S001"].drop(DAYS[194]), "GONE": together(1, 2, 150)["S000"]}
     keys = KEYS | {"models": {"mine": {"kind": "ridge", "target": "direction"}}}
     trading = {"rule": "proportional", "neutral": "dollar", "fee_bps": 0, "slippage_bps": 0}
