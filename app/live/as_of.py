@@ -9,6 +9,7 @@ import pandas as pd
 from outsample.engine.base.errors import InputError
 from outsample.engine.base.references import reference_in
 from outsample.engine.dataset.dataset import is_recursive
+from outsample.engine.dataset.inputs import Inputs
 from outsample.engine.forecasts.intervals import ERRORS_KEPT
 from outsample.engine.forecasts.table import ForecastTable
 from outsample.engine.panel.panel import Panel
@@ -18,8 +19,9 @@ from outsample.engine.settings.base import RETURN_TARGETS, SCORE_TARGETS
 from outsample.engine.tables.bar_times import DAY
 from outsample.engine.walk.schedule import Resources
 from outsample.scenario.scenario import Scenario
-from outsample.strategies.catalogue import inputs_of
+from outsample.strategies.catalogue import inputs_of, make_forecaster
 from outsample.strategies.settings.base import LearnerSettings, SelectorSettings
+from outsample.strategies.settings.python import PythonSettings
 from outsample.study import stages
 from outsample.study.forecasting import trains_nothing
 
@@ -48,43 +50,42 @@ def walk_to(
         whole = past  # a fault in later bars must not stop a forecast that does not use them
     has_room = trains_nothing(scenario) or _has_bars(past, scenario, 0)
     tested = scenario if has_room else _with_room_to_train(scenario, past)
-    tested = stages.settled(tested, stages.empty_table(tested, past, 0), len((whole if as_of else past).symbols))
-    targets = [dict(model).get("target", "return") for model in tested.candidates]
-    gives_scores = {target in RETURN_TARGETS for target in targets} == {False}
+    tested = stages.settled(tested, stages.empty_table(tested, whole if as_of else past, 0))
+    learners = [_inputs(model) for model in tested.candidates if isinstance(model, LearnerSettings)]
+    scorers = [one for one in learners if one.target not in RETURN_TARGETS]
+    gives_scores = 0 < len(scorers) == len(tested.candidates)
     horizon = horizon or (tested.walk.horizon if gives_scores else _USUAL_HORIZON)
-    if any(target not in (*RETURN_TARGETS, *SCORE_TARGETS) for target in targets):
+    if any(one.target not in SCORE_TARGETS for one in scorers):
         horizon = max(horizon, tested.walk.horizon)  # a user's target may look that far whatever it is asked
     shown = tested.changed(walk={"horizon": horizon}, trading={"horizon": min(tested.trading.horizon, horizon)})
     shown = shown if trains_nothing(shown) else _with_room_to_train(shown, past)
-    table = _walked(shown, past, resources)
-    return WalkedTo(
-        tested, whole, table if _same_forecasts(tested, shown, past) else _walked(tested, past, resources), table
-    )
+    table = _walked(shown, past, resources, bool(scorers))
+    is_same = _same_forecasts(tested, shown, past, learners)
+    return WalkedTo(tested, whole, table if is_same else _walked(tested, past, resources, bool(scorers)), table)
 
 
-def _walked(scenario: Scenario, past: Panel, resources: Resources) -> ForecastTable:
+def _inputs(model: LearnerSettings) -> Inputs:
+    """A user's model may turn out to be a classifier, whose default target is another."""
+    return make_forecaster(model).inputs if isinstance(model, PythonSettings) else inputs_of(model)
+
+
+def _walked(scenario: Scenario, past: Panel, resources: Resources, has_scores: bool) -> ForecastTable:
     trading = scenario.trading
     selects = any(isinstance(model, SelectorSettings) for model in scenario.candidates)
     remembers = bool(
         selects or callable(trading.rule) or reference_in(trading.rule) or trading.buffer or trading.target_volatility
     )
-    # Scores are sized against all earlier ones. A user's model may be a classifier, which gives scores unasked.
-    remembers |= trading.rule != "rank" and any(
-        dict(model).get("target", "return") not in RETURN_TARGETS
-        or (model.kind == "python" and trading.rule == "proportional")
-        for model in scenario.candidates
-    )
+    remembers |= has_scores and trading.rule != "rank"  # scores are sized against all earlier ones
     # Intervals need only the latest errors, and most rules only the forecast at their last decision.
     held = trading.rebalance if isinstance(trading.rebalance, int) else len(past.times) * bool(trading.rebalance)
     recent = len(past.times) if remembers else max(ERRORS_KEPT, held) + scenario.walk.horizon
     return stages.walk_forward(scenario, stages.empty_table(scenario, past, 0), resources, recent)[0]
 
 
-def _same_forecasts(tested: Scenario, shown: Scenario, past: Panel) -> bool:
+def _same_forecasts(tested: Scenario, shown: Scenario, past: Panel, learners: list[Inputs]) -> bool:
     """A model that forecasts all horizons directly is another model when there are more of them."""
     if (tested.walk.train, tested.trading.horizon) != (shown.walk.train, shown.trading.horizon):
         return False
-    learners = (inputs_of(model) for model in tested.candidates if isinstance(model, LearnerSettings))
     return tested.walk.horizon == shown.walk.horizon or all(
         is_recursive(one, past, tested.data.price) for one in learners
     )

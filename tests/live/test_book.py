@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from simulated import together
+from sklearn.linear_model import LogisticRegression
 from support import write_scenario
 
 import outsample
@@ -22,17 +23,24 @@ WALK = {"train": 150, "step": 30}
         ({"kind": "ridge"}, {"rule": "proportional"}),
         ({"kind": "ridge", "features": ["return", "rsi_5"]}, {"rule": "proportional"}),
         ({"kind": "ridge", "pooled": True, "target": "rank"}, {"top": 3, "buffer": 2, "target_volatility": 0.1}),
+        ({"model": LogisticRegression()}, {"rule": "proportional"}),
         ({"kind": "file", "frame": NOISE}, {"rule": "rank", "rebalance": 7}),
     ],
 )
 def test_positions_as_of_a_date_are_the_backtests_targets_for_the_next_open(model, trading):
-    keys = {"models": {"mine": model}, "walk": WALK, "trading": trading}
+    keys = {"models": {"mine": model}, "walk": WALK, "trading": trading, "jobs": 1}
     orders = outsample.run(SYMBOLS, **keys).orders.query("model == 'mine'")
     for fill in orders["date"].unique()[[3, -4]]:
         targets = orders[orders["date"] == fill].set_index("symbol")["target"]
         positions = outsample.forecast(SYMBOLS, as_of=DAYS[fill > DAYS][-1], **keys).positions.set_index("symbol")
         assert targets.any()
         np.testing.assert_allclose(positions["weight"], targets.reindex(positions.index, fill_value=0), atol=1e-7)
+
+
+def test_the_default_rule_is_the_backtests_though_fewer_symbols_had_listed():
+    prices = {symbol: bars.iloc[200 * (at < 4) :] for at, (symbol, bars) in enumerate(SYMBOLS.items())}
+    weights = outsample.forecast(prices, models={"mine": NOISE}, as_of=DAYS[100]).positions["weight"]
+    assert sorted(weights) == [-0.5, *[0] * 6, 0.5]
 
 
 def test_orders_lead_from_the_holdings_to_the_positions(command):
