@@ -94,7 +94,7 @@ class Scenario:
         top = checked(_TopLevel, with_paths(given, lambda path: str(folder / Path(path).expanduser())), "")
         data, size = checked(DataSettings, top.data, "data"), market or MarketSize()
         candidates = read_candidates(top.models, size, bool(data.series))
-        trading = checked(TradingSettings, size.trading_defaults(candidates) | top.trading, "trading")
+        trading = checked(TradingSettings, size.trading_defaults(candidates, top.trading) | top.trading, "trading")
         walk = checked(WalkSettings, {"horizon": trading.horizon} | size.walk_defaults(candidates) | top.walk, "walk")
         if trading.horizon > walk.horizon:
             raise InputError(f"trading.horizon ({trading.horizon}) is beyond walk.horizon ({walk.horizon}).")

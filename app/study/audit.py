@@ -9,6 +9,7 @@ from outsample.engine.base.progress import Progress
 from outsample.engine.dataset.dataset import features_of
 from outsample.engine.dataset.features import feature_name, feature_values
 from outsample.engine.forecasts.table import ForecastTable
+from outsample.engine.lookahead.series import check_series_ignore_later_returns
 from outsample.engine.panel.outside import read_outside
 from outsample.engine.prices.quotes import Quotes
 from outsample.engine.results import tampering
@@ -42,6 +43,7 @@ def audit_scenario(
     scenario: Scenario, quotes: list[Quotes], count: int, resources: Resources, progress: Progress | None
 ) -> AuditReport:
     empty = stages.empty_table(scenario, stages.load_panel(scenario, quotes))
+    check_series_ignore_later_returns(empty.panel)
     scenario, label = stages.settled(scenario, empty), empty.panel.label
     original, table, unchecked = _outputs(scenario, empty, resources)
     outside = read_outside(scenario.data, empty.panel)

@@ -13,7 +13,7 @@ from outsample.scenario.scenario import Scenario
 from outsample.strategies.settings.base import LearnerSettings, TrainedSettings
 from outsample.strategies.settings.networks import NetworkSettings
 
-_BYTES_A_BAR = 220  # the panel, the market and one model's evidence
+_BYTES_A_BAR = 130  # the panel, the market and one model's evidence
 _BYTES_A_CELL = 40  # grids of dates by symbols, which a ragged panel leaves partly empty
 _BYTES_A_MODEL_BAR = 10  # its orders
 _BYTES_A_FORECAST = 12  # a value and its interval

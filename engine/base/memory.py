@@ -10,7 +10,7 @@ from outsample.engine.base.errors import InputError
 
 _LIMIT_FILES = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 # Measured on a study of `ridge` and the baselines, from the file to the report.
-BYTES_A_BAR = 400
+BYTES_A_BAR = 320
 _SHARE_FOR_US = 0.85
 
 

@@ -25,6 +25,7 @@ _ENVIRONMENT = {
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
     **dict.fromkeys(("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"), "1"),
     "TF_CPP_MIN_LOG_LEVEL": "3",
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "4e9",  # or importing TensorFlow passes for a leak, and restarts the worker
     "PYTHONSAFEPATH": "1",  # or a signal.py in the current folder would replace Python's own
 }
 

@@ -95,6 +95,12 @@ def test_a_clean_cross_sectional_study_with_ragged_symbols_passes(fill):
     assert set(report.dates.values()) == {"inside a step", "at a step's first origin", "at a step's last origin"}
 
 
+def test_the_audit_catches_an_outside_series_that_holds_tomorrows_return():
+    series = {"file": BARS["close"].pct_change().shift(-1).rename("tip"), "lag": "0d"}
+    with pytest.raises(outsample.LeakError, match="Series tip looks ahead"):
+        outsample.audit(BARS, data={"series": [series]}, models=["ridge"], walk=WALK)
+
+
 def test_the_command_passes_every_built_in_model_and_exits_1_on_a_leak(command, tmp_path):
     BARS.to_csv("X.csv")
     kinds = ["lstm", "attention_lstm", "stacked_lstm", "stateful_lstm", "wide_lstm", "compact_lstm"]

@@ -27,6 +27,11 @@ def test_lstm_is_pooled_and_ranked_on_a_large_panel_alone():
     assert ["reversal" in [model.name for model in one.models] for one in (small, settled(1))] == [True, False]
 
 
+def test_the_keys_of_the_rank_rule_imply_it():
+    rules = [settled(20, models=["ridge"], trading=keys).trading.rule for keys in ({}, {"top": 3}, {"buffer": 1})]
+    assert rules == ["long_flat", "rank", "rank"]
+
+
 def test_the_users_keys_win_over_the_markets_defaults():
     own = settled(500, models=[{"kind": "lstm", "units": 3}], walk={"step": 5}, trading={"rule": "long_short"})
     assert (own.candidates[0].units, own.walk.step, own.trading.rule) == ((3,), 5, "long_short")
