@@ -41,14 +41,14 @@ def empty_table(scenario: Scenario, panel: Panel, least_test_bars: int = 1) -> F
     return table.with_forecasts(read_supplied(scenario, table))
 
 
-def settled(scenario: Scenario, table: ForecastTable, symbols: int | None = None) -> Scenario:
+def settled(scenario: Scenario, table: ForecastTable) -> Scenario:
     """The scenario with the defaults that depend on its market, and on what its supplied files hold."""
     supplied = [model.name for model in scenario.candidates if isinstance(model, FileSettings)]
     if scenario.market:
         return scenario
     scores = [table.forecasts[name].at(1) for name in supplied if table.forecasts[name].kind == "score"]
     scored = max((np.logical_or.reduceat(~np.isnan(one), table.panel.offsets[:-1]).sum() for one in scores), default=0)
-    return scenario.for_market(symbols or len(table.panel.symbols), int(scored))
+    return scenario.for_market(len(table.panel.symbols), int(scored))
 
 
 def forecast_all(

@@ -28,7 +28,7 @@ def test_lstm_is_pooled_and_ranked_on_a_large_panel_alone():
 
 
 def test_the_keys_of_the_rank_rule_imply_it():
-    rules = [settled(20, models=["ridge"], trading=keys).trading.rule for keys in ({}, {"top": 3}, {"buffer": 1})]
+    rules = [settled(20, trading=keys).trading.rule for keys in ({}, {"top": 3}, {"buffer": 1})]
     assert rules == ["long_flat", "rank", "rank"]
 
 
