@@ -102,8 +102,8 @@ def outcomes_at(table: ForecastTable, horizon: int) -> Outcomes:
 def outcomes_between_issues(table: ForecastTable, issued: Array, values: Array, horizon: int) -> Outcomes:
     """For a signal whose [R] values each stand from the bar on which they are `issued` until they change or lapse."""
     panel = table.panel
-    ends = np.union1d(np.flatnonzero(changes(issued, values)), panel.offsets[1:] - 1)
-    rows, bars = ends[:-1], np.diff(ends)
+    ends: Array = np.union1d(np.flatnonzero(changes(issued, values)), panel.offsets[1:] - 1)
+    rows, bars = ends[:-1], ends[1:] - ends[:-1]
     kept = (issued & table.is_origin & panel.is_member)[rows] & (panel.symbol_of[rows] == panel.symbol_of[ends[1:]])
     rows, bars = rows[kept], bars[kept]
     usual, actual = np.median(bars) if len(bars) else 1, _returns(table, table.price, rows, bars)
@@ -117,7 +117,8 @@ def outcomes_between_issues(table: ForecastTable, issued: Array, values: Array, 
 
 
 def _returns(table: ForecastTable, price: str, rows: Array, bars: Array | int) -> Array:
-    change: Array = table.panel.columns[price][rows + bars] / table.panel.close[rows] - 1
+    targets: Array = rows + bars
+    change: Array = table.panel.columns[price][targets] / table.panel.close[rows] - 1
     return change
 
 
