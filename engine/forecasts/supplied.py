@@ -1,7 +1,7 @@
 """Signals and forecasts that were made elsewhere take their place on a panel's bars."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -40,11 +40,14 @@ class Usage:
 
 def supplied_forecasts(signal: Signal, usage: Usage, like: ForecastTable) -> SuppliedForecasts:
     """The signal's value at each bar of `like.panel`: the latest that may be used there, or NaN if none holds."""
-    panel, is_score = like.panel, signal.holds == "score"
     if not any(signal.by_horizon.values()):
         raise InputError(f"{signal.source} has no values for the prices' symbols: every cell is empty.")
     given = usage.horizon if usage.horizon in signal.by_horizon else next(iter(signal.by_horizon))
     traded = signal.by_horizon[given]
+    if signal.holds == "forecast_return" and traded and _usual_size(traded) > _LARGEST_USUAL_RETURN:
+        note = "has a forecast_return too large to be a return (0.01 is 1%), so it is read as a score."
+        signal = replace(signal, holds="score", notes=(*signal.notes, note))
+    panel, is_score = like.panel, signal.holds == "score"
     counts = np.bincount(np.concatenate([one.at for one in traded.values()]), minlength=len(signal.times))
     positions, is_own_bar = first_positions(signal.times, counts, signal.are_dates, panel, usage.fills_at_origin)
     schedule = schedule_of([_latest(one, positions)[0] for one in traded.values()], panel)
@@ -83,6 +86,10 @@ def supplied_forecasts(signal: Signal, usage: Usage, like: ForecastTable) -> Sup
             values[:, horizon - 1] = _on_bars(signal, by_symbol, positions, schedule, hold, panel)[0]
     values[:, usage.horizon - 1], values[~like.is_origin] = latest, np.nan
     return SuppliedForecasts(values, issued=issued if is_sparse else None, notes=notes)
+
+
+def _usual_size(by_symbol: dict[int, Dated]) -> float:
+    return float(np.median(np.abs(np.concatenate([one.values for one in by_symbol.values()]))))
 
 
 def _latest(dated: Dated, positions: Array) -> tuple[Array, Array]:

@@ -282,6 +282,14 @@ def test_a_live_record_counts_only_entries_made_in_time(panel):
             placed(panel, saved(record.assign(**change), index=False))
 
 
+def test_ranks_in_the_column_for_returns_are_a_score(panel):
+    ranks = 20 * DAILY.rank(axis=1)
+    table = placed(panel, saved(long(ranks, "forecast_return").rename(columns={"date": "origin"}), index=False))
+    assert table.forecasts["theirs"].kind == "score"
+    assert_same(values_of(table), ranks)
+    assert any("read as a score" in note.text for note in table.panel.notes)
+
+
 def test_daily_forecasts_of_returns_do_not_hold(panel):
     holed = (DAILY / 100).mask(np.random.default_rng(1).random(DAILY.shape) < 0.1)
     rows = long(holed, "forecast_return").rename(columns={"date": "origin"})
