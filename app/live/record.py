@@ -68,7 +68,7 @@ def entries_of(table: ForecastTable, book: Book, whole: Panel, horizon: int) -> 
     parts = []
     for model, own in entries.groupby("model", sort=False):
         forecasts = table.forecasts[model]
-        values = {"forecast_return": np.nan, "score": np.nan, "neutral": forecasts.neutral}
+        values: dict[str, object] = {"forecast_return": np.nan, "score": np.nan, "neutral": forecasts.neutral}
         given = at_rows(forecasts.at(horizon), own["row"].to_numpy())
         values["score" if forecasts.kind == "score" else "forecast_return"] = given
         parts.append(own.assign(**values, decision=int(book.decides[model])))

@@ -95,12 +95,12 @@ def _first_origins(panel: Panel, train: int | date) -> dict[str, int]:
 
 def _model_key(model: ModelSettings, scenario: Scenario, table: ForecastTable, origins: dict[str, int]) -> Any:
     if isinstance(model, FileSettings):
-        forecasts, first = table.forecasts[model.name], []
+        forecasts, first = table.forecasts[model.name], list[float]()
         given = given_rows(table, forecasts, scenario.trading.horizon)
         for symbol, origin in origins.items():
             rows = table.panel.spans[symbol]
-            values = forecasts.values[rows][origin:][given[rows][origin:]].ravel()
-            first += values[~np.isnan(values)][: 250 - len(first)].astype(float).round(8).tolist()
+            own = forecasts.values[rows][origin:][given[rows][origin:]].ravel()
+            first += own[~np.isnan(own)][: 250 - len(first)].astype(float).round(8).tolist()
         return first
     if isinstance(model, SelectorSettings):
         return [_model_key(other, scenario, table, origins) for other in scenario.models if other.name in model.among]

@@ -58,9 +58,9 @@ def trial_settings(model: ModelSettings, scenario: Scenario, panel: Panel) -> Tr
         return TrialSettings(digest(_chosen(model, _LABELS | _SIGNAL_SOURCES)), "", False)
     if isinstance(model, SelectorSettings):
         among = [trial_settings(other, scenario, panel) for other in scenario.models if other.name in model.among]
-        own = _chosen(model, {*_LABELS, "among"}), _chosen(scenario.walk, _ONLY_REPORTED)
+        choosing = _chosen(model, {*_LABELS, "among"}), _chosen(scenario.walk, _ONLY_REPORTED)
         return TrialSettings(
-            digest(own, [one.settings for one in among]),
+            digest(choosing, [one.settings for one in among]),
             digest([one.variant for one in among]),
             all(one.decide_forecasts for one in among),
         )

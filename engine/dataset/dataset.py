@@ -46,12 +46,14 @@ class Dataset:
         """For each date, the symbol's first row whose label at `horizon` has not closed by then."""
         if self.target.across_symbols:
             return self.rows_before(symbol, dates + 1 - self._dates_to_close(horizon))
-        return np.maximum(self.rows_before(symbol, dates + 1) - horizon, self.rows(symbol).start)
+        rows: Array = np.maximum(self.rows_before(symbol, dates + 1) - horizon, self.rows(symbol).start)
+        return rows
 
     def closing_dates(self, rows: Array, horizon: int) -> Array:
         """The date on which each row's label at `horizon` closes. Meaningless for a row that has none."""
         if self.target.across_symbols:
-            return np.minimum(self.date[rows] + self._dates_to_close(horizon), len(self.times) - 1)
+            dates: Array = np.minimum(self.date[rows] + self._dates_to_close(horizon), len(self.times) - 1)
+            return dates
         return self.date.take(rows + horizon, mode="clip")
 
     def _dates_to_close(self, horizon: int) -> int:

@@ -27,6 +27,10 @@ def _scaled_return(panel: Panel, _price: str) -> Array:
     return scaled.clip(-MOST_VOLATILITIES, MOST_VOLATILITIES)
 
 
+def _momentum(close: pd.Series, bars: int, skip: int = 0) -> pd.Series:
+    return close.shift(skip) / close.shift(bars) - 1
+
+
 def _relative_strength(close: pd.Series, bars: int) -> pd.Series:
     """Wilder's index, from 0 to 100."""
     change = close.diff()
@@ -48,7 +52,7 @@ _OVER_BARS: dict[str, tuple[str, str, Callable[..., pd.Series]]] = {
     "volatility": ("close", "20", lambda close, bars: close.pct_change().rolling(bars).std()),
     "moving_average": ("close", "20", lambda close, bars: close / close.rolling(bars).mean() - 1),
     "rsi": ("close", "14", _relative_strength),
-    "momentum": ("close", "252_21", lambda close, bars, skip=0: close.shift(skip) / close.shift(bars) - 1),
+    "momentum": ("close", "252_21", _momentum),
     "volume_surprise": ("volume", "20", lambda volume, bars: volume / volume.rolling(bars).mean().shift() - 1),
 }
 
