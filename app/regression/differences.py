@@ -151,7 +151,7 @@ class SavedForecasts:
         seeds = [
             layout.seed_column(name, seed) for seed in range(len(self.saved.summary["models"][name].get("by_seed", ())))
         ]
-        kind = "score" if name in self.saved.expected.get("scores", ()) else "return"
+        kind: Literal["return", "score"] = "score" if name in self.saved.expected.get("scores", ()) else "return"
         like = own if own.kind == kind else Forecasts(own.values, kind)
         return replace(like, values=self.column(name), seeds=np.stack([*map(self.column, seeds)]) if seeds else None)
 

@@ -6,7 +6,7 @@ that of Diebold and Mariano (1995).
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -97,7 +97,7 @@ def differences(before: Version, after: Version, actual: Array, horizon: int, ba
 
 
 def seed_noise(
-    forecasts: Iterable[Array], sharpes: list[float | None], are_returns: bool, actual: Array, averaged: int = 1
+    forecasts: Iterable[Array], sharpes: Sequence[float | None], are_returns: bool, actual: Array, averaged: int = 1
 ) -> SeedNoise:
     """From [D, M] forecasts and their portfolios' Sharpe ratios, for two seeds or more.
 
