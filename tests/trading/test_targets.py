@@ -218,7 +218,7 @@ def test_a_volatility_target_on_real_funds(prices, vendor_data):
 @pytest.mark.parametrize(
     ("trading", "message"),
     [
-        ({"top": 1}, "top applies only to"),
+        ({"top": 1, "rule": "long_flat"}, "top applies only to"),
         ({"rule": "rank", "top": 2}, "needs 4 symbols, and there are 2"),
         ({"rebalance": "fortnightly"}, "monthly"),
         ({"gross": 4, "max_leverage": 3}, "gross is above max_leverage"),
