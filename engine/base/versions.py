@@ -15,6 +15,8 @@ _SWITCHES = (
     *("TF_ENABLE_ONEDNN_OPTS", "ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA", "XLA_FLAGS", "CUDA_VISIBLE_DEVICES"),
     *("NPY_DISABLE_CPU_FEATURES", "OPENBLAS_CORETYPE", "TENSORFLOW_USE_CUSTOM_CONTRACTION_KERNEL", "GLIBC_TUNABLES"),
 )
+# Left to itself, XLA uses half of an AVX-512 register.
+OWN_XLA_FLAGS = "--xla_cpu_prefer_vector_width=512"
 
 
 @cache
@@ -32,5 +34,7 @@ def processor() -> dict[str, str]:
     cpuinfo = Path("/proc/cpuinfo")
     lines = cpuinfo.read_text().split("\n\n")[0].splitlines() if cpuinfo.exists() else [platform.processor()]
     traits = [line for line in lines if not line.lower().startswith(("cpu mhz", "bogomips", "microcode", "bugs"))]
-    switches = {name: os.environ[name] for name in _SWITCHES if name in os.environ}
+    # A process inherits our own flags from one that has loaded TensorFlow, and they are the same for all.
+    values = {name: os.environ.get(name, "").replace(OWN_XLA_FLAGS, "").strip() for name in _SWITCHES}
+    switches = {name: value for name, value in values.items() if value or os.environ.get(name) == ""}
     return {"system": f"{platform.system()} {platform.machine()}", "processor": digest(traits)[:12]} | switches

@@ -19,6 +19,7 @@ Hold = int | Literal["auto", "until_next"]
 _HOLE_BARS = 5  # an every-bar signal's value is traded over this many missing ones
 _MOST_STRAY_ORIGINS = 0.02
 _LARGEST_USUAL_RETURN = 10
+_LARGEST_USUAL_MOVE = 0.2
 _LEAST_SHARE_A_SIDE = 0.05
 
 
@@ -45,6 +46,7 @@ def supplied_forecasts(signal: Signal, usage: Usage, like: ForecastTable) -> Sup
     given = usage.horizon if usage.horizon in signal.by_horizon else next(iter(signal.by_horizon))
     traded = signal.by_horizon[given]
     if signal.holds == "forecast_return" and traded and _usual_size(traded) > _LARGEST_USUAL_RETURN:
+        _refuse_if_prices(signal, traded, like.panel)
         note = "has a forecast_return too large to be a return (0.01 is 1%), so it is read as a score."
         signal = replace(signal, holds="score", notes=(*signal.notes, note))
     panel, is_score = like.panel, signal.holds == "score"
@@ -90,6 +92,20 @@ def supplied_forecasts(signal: Signal, usage: Usage, like: ForecastTable) -> Sup
 
 def _usual_size(by_symbol: dict[int, Dated]) -> float:
     return float(np.median(np.abs(np.concatenate([one.values for one in by_symbol.values()]))))
+
+
+def _refuse_if_prices(signal: Signal, by_symbol: dict[int, Dated], panel: Panel) -> None:
+    """Read as scores, they would rank the symbols by their price."""
+    dates, ratios = panel.times.searchsorted(signal.times), []
+    for symbol, dated in by_symbol.items():
+        rows = slice(*panel.offsets[symbol : symbol + 2])
+        closes = panel.quoted_close[rows].take(panel.date[rows].searchsorted(dates[dated.at]), mode="clip")
+        ratios.append(dated.values / closes)
+    if np.median(np.abs(np.concatenate(ratios) - 1)) < _LARGEST_USUAL_MOVE:
+        raise InputError(
+            f"{signal.source} has prices in its column forecast_return. Call it forecast_price, or give returns, "
+            "where 0.01 is 1%."
+        )
 
 
 def _latest(dated: Dated, positions: Array) -> tuple[Array, Array]:

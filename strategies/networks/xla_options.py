@@ -8,14 +8,13 @@ from pathlib import Path
 import platformdirs
 
 from outsample.engine.base.files import digest
-from outsample.engine.base.versions import library_versions, processor
+from outsample.engine.base.versions import OWN_XLA_FLAGS, library_versions, processor
 
 _MOST_PROGRAMS_KEPT = 200  # of about half a megabyte each
 
 
 def apply_xla_options() -> None:
-    # Left to itself, XLA uses half of an AVX-512 register.
-    _put_first("XLA_FLAGS", "--xla_cpu_prefer_vector_width=512")
+    _put_first("XLA_FLAGS", OWN_XLA_FLAGS)
     with suppress(OSError):  # without a cache folder, each process compiles for itself
         folder = f'--tf_xla_persistent_cache_directory="{_cache_folder()}"'
         _put_first("TF_XLA_FLAGS", f"{folder} --tf_xla_persistent_cache_device_types=CPU")

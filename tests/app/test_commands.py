@@ -145,7 +145,7 @@ def test_forecasts_are_dated_on_the_exchanges_sessions(vendor_data):
 
 def test_a_short_file_can_be_forecast_with_no_scenario(command):
     status, printed, _ = command("forecast", "X.csv", "--model", "ridge", "--horizon", 2)
-    assert (status, printed.count(" ridge ")) == (0, 2)
+    assert (status, printed.split("To hold")[0].count(" ridge ")) == (0, 2)
     assert command("forecast", "X.csv", "--as-of", "1999-01-01")[0] == 2
 
 

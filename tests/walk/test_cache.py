@@ -8,6 +8,7 @@ from simulated import random_walk
 from support import TINY_LSTM, write_scenario
 
 import outsample
+from outsample.engine.base.versions import processor
 from outsample.strategies import catalogue
 
 BARS = random_walk(0, 200)
@@ -99,3 +100,12 @@ def test_clearing_the_cache_keeps_the_trials(command):
     assert "fits: 11 entries" in command("cache")[1]
     assert "fits: 0 entries" in command("cache", "clear")[1]
     assert "1 trial in" in command("trials")[1]
+
+
+def test_a_process_started_from_one_that_loaded_tensorflow_shares_its_cache(monkeypatch):
+    monkeypatch.delenv("XLA_FLAGS", raising=False)
+    plain = processor()
+    monkeypatch.setenv("XLA_FLAGS", "--xla_cpu_prefer_vector_width=512 ")
+    assert processor() == plain
+    monkeypatch.setenv("XLA_FLAGS", "--xla_cpu_prefer_vector_width=512 --xla_cpu_enable_fast_math")
+    assert processor() != plain

@@ -72,7 +72,8 @@ def test_everything_is_scored_on_the_bars_that_a_file_covers():
         ("origin,forecast_return\n2005-12-01,0.01\n2005-12-01,0.02\n", "rows 2 and 3.*two different values"),
         ("origin,forecast_return\n2005-12-03,0.01\n", "row 2.*not a bar"),
         ("origin,forecast_return\n2001-12-03,0.01\n", "no forecasts of asset"),
-        ("origin,forecast_return\n2005-12-01,101.5\n", "Returns are fractions"),
+        (f"origin,forecast_return\n2005-12-01,{1.01 * BARS['close']['2005-12-01']:.2f}\n", "Call it forecast_price"),
+        ("origin,forecast_price\n2005-12-01,10150\n", "in the units quoted"),
         ("model,origin,forecast_return\na,2005-12-01,0.01\nb,2005-12-02,0.01\n", "holds the models a, b"),
     ],
 )

@@ -160,7 +160,7 @@ def test_a_clusters_tasks_do_not_carry_the_history(cluster, monkeypatch):
 
 def test_a_lost_scheduler_is_named(cluster):
     def close_once(done, _total):
-        if done == 1:
+        if done:
             cluster.close()
 
     keys = {"models": {"model": DummyRegressor()}, "walk": {"train": 100, "step": 5}, "progress": close_once}
