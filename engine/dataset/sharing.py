@@ -1,5 +1,7 @@
 """A dataset reaches each worker once, however many tasks read it."""
 
+from __future__ import annotations
+
 import os
 import shutil
 import tempfile
@@ -7,13 +9,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 import psutil
 
 from outsample.engine.base.files import explained_write_errors
-from outsample.engine.dataset.dataset import Dataset
+
+if TYPE_CHECKING:
+    from outsample.engine.dataset.dataset import Dataset
 
 _PREFIX = "outsample-dataset-"
 _LEAST_BYTES_MAPPED = 4096

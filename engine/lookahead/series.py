@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from outsample.engine.base.arrays import Array
 from outsample.engine.base.errors import LeakError
@@ -46,7 +46,7 @@ def _beside_closes(grid: Array, panel: Panel) -> Iterator[tuple[str, Array, Arra
 def _implausible_correlation(values: Array, returns: Array) -> float | None:
     if not (np.ptp(values) and np.ptp(returns)):
         return None
-    correlation = float(np.corrcoef(rankdata(values), rankdata(returns))[0, 1])
+    correlation = float(pd.Series(values).rank().corr(pd.Series(returns).rank()))
     # Fisher's transformation of a correlation has a standard error of 1 / sqrt(n - 3).
     limit = np.tanh(np.arctanh(_MOST_CORRELATION) + _STANDARD_ERRORS / np.sqrt(len(values) - 3))
     return correlation if abs(correlation) > limit else None

@@ -1,5 +1,6 @@
 """Tasks run in single-threaded local processes."""
 
+import gc
 import os
 import signal
 import threading
@@ -10,14 +11,16 @@ from concurrent.futures import BrokenExecutor, Executor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing import forkserver, get_context
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import loky
 import psutil
 
 from outsample.engine.base.errors import InputError
-from outsample.engine.dataset.dataset import Dataset
 from outsample.engine.dataset.sharing import Handle, mapped
+
+if TYPE_CHECKING:  # it imports pandas, which the workers' head start should not wait for
+    from outsample.engine.dataset.dataset import Dataset
 
 _IDLE_SECONDS = 300
 # Threads barely speed up networks this small, and their number would change the order of sums.
@@ -34,7 +37,7 @@ _ENVIRONMENT = {
 class Workers:
     executor: Executor
     count: int
-    share: Callable[[Dataset], AbstractContextManager[Handle]]
+    share: Callable[["Dataset"], AbstractContextManager[Handle]]
 
 
 def default_jobs() -> int:
@@ -44,6 +47,7 @@ def default_jobs() -> int:
 
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    gc.freeze()  # or a forked worker spends half a second looking through TensorFlow for garbage
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 
 

@@ -166,3 +166,11 @@ def test_a_lost_scheduler_is_named(cluster):
     keys = {"models": {"model": DummyRegressor()}, "walk": {"train": 100, "step": 5}, "progress": close_once}
     with pytest.raises(outsample.InputError, match=r"scheduler at tcp://127.0.0.1:\d+ was lost"):
         outsample.run(BARS, scheduler=cluster.scheduler_address, **keys)
+
+
+def test_keras_loads_without_its_optional_libraries_and_leaves_them_importable():
+    script = (
+        "import sys, outsample.strategies.networks.lean_loading;"
+        "print(sorted({'keras', 'sklearn', 'scipy', 'matplotlib'} & set(sys.modules))); import sklearn.linear_model"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "['keras']"
