@@ -1,7 +1,7 @@
 """Outsample against other ways of doing the same walk: whole processes, equal networks, every core, no cache.
 
-python benchmarks/against_peers.py reference [--retrains 48] [--slower-peers]
-python benchmarks/against_peers.py stacked [--retrains 4]
+python benchmarks/against_peers.py reference [--retrains 48] [--rounds 3] [--slower-peers]
+python benchmarks/against_peers.py stacked [--retrains 4] [--rounds 1]
 python benchmarks/against_peers.py one-symbol [--series 20] [--retrains 40]
 python benchmarks/against_peers.py market PRICES MEMBERS [--until 2015-12-31] [--paper-windows 10000]
 
@@ -16,9 +16,10 @@ import subprocess
 import sys
 import tempfile
 import venv
+from collections import defaultdict
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,10 +41,19 @@ PEERS_ENV = Path(os.environ.get("PEERS_ENV") or PEERS.parent.parent / "build" / 
 STARTED_IN = Path.cwd()
 CORES = os.cpu_count() or 1
 YEAR = 252
+FIRST, LATER = "Outsample, first run", "Outsample, with XLA's programs on disk"
 # Fischer and Krauss train on 750 days, of which 240 fill the first window, and stop after 10 epochs without a gain.
 PAPER_LABELLED_DAYS, PAPER_FEWEST_EPOCHS = 510, 11
+# Left alone, glibc hands PyTorch's buffers back to the system after each batch, which can double its time.
+KEEPS_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**30), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 
 app = typer.Typer(add_completion=False)
+
+
+class Peer(NamedTuple):
+    script: str
+    processes: int = CORES
+    env: dict[str, str] = KEEPS_MEMORY
 
 
 @cache
@@ -54,9 +64,10 @@ def peers_python() -> Path:
     return python
 
 
-def peer(script: str, **job: Any) -> float:
+def peer(script: str, env: dict[str, str], **job: Any) -> float:
     Path("job.json").write_text(json.dumps(job))
-    return process(sys.executable if script == "keras" else peers_python(), PEERS / f"{script}_loop.py").seconds
+    python = sys.executable if script == "keras" else peers_python()
+    return process(python, PEERS / f"{script}_loop.py", env=env).seconds
 
 
 def first_run(path: str) -> float:
@@ -65,8 +76,7 @@ def first_run(path: str) -> float:
     return uncached_run(path).seconds
 
 
-def same_work(kind: str, retrains: int, windows: int, peers: dict[str, tuple[str, int]], **keys: Any) -> None:
-    """`peers` gives each one's script and its number of processes."""
+def same_work(kind: str, retrains: int, windows: int, rounds: int, peers: dict[str, Peer], **keys: Any) -> None:
     settings, step = NetworkSettings.model_validate({"kind": kind, **keys}), 21
     train = windows + settings.lookback
     bars = simulated.random_walk(2024, train - 1 + retrains * step)
@@ -75,33 +85,33 @@ def same_work(kind: str, retrains: int, windows: int, peers: dict[str, tuple[str
     walk = {"train": train, "step": step}
     path = scenario(data={"files": ["prices.csv"]}, walk=walk | {"window": "rolling"}, models=[{"kind": kind, **keys}])
     job = walk | settings.model_dump(include={"lookback", "units", "dropout", "epochs"})
-    # Ours runs before and after the others, since a shared machine's speed wanders.
-    before = first_run(path)
-    times = {
-        name: peer(script, rolling=True, batch=settings.batch_size, processes=processes, **job)
-        for name, (script, processes) in peers.items()
-    }
-    ours, warm = (before + first_run(path)) / 2, uncached_run(path).seconds
+    # All take turns, since a shared machine's speed wanders.
+    taken = defaultdict(list)
+    for _ in range(rounds):
+        taken[FIRST].append(first_run(path))
+        taken[LATER].append(uncached_run(path).seconds)
+        for name, (script, processes, env) in peers.items():
+            taken[name].append(peer(script, env, rolling=True, batch=settings.batch_size, processes=processes, **job))
+    times = {name: float(np.median(seconds)) for name, seconds in taken.items()}
     heading(f"{retrains} retrains", "Seconds", "Times our first run", "Times a later run")
-    rows = {"Outsample, first run": ours, "Outsample, with XLA's programs on disk": warm}
-    for name, seconds in (rows | dict(sorted(times.items(), key=lambda item: item[1]))).items():
-        row(name, f"{seconds:.1f}", f"{seconds / ours:.2f}", f"{seconds / warm:.2f}")
+    for name, seconds in times.items():
+        row(name, f"{seconds:.1f}", f"{seconds / times[FIRST]:.2f}", f"{seconds / times[LATER]:.2f}")
 
 
 @app.command()
-def reference(retrains: int = 48, slower_peers: bool = False) -> None:
+def reference(retrains: int = 48, rounds: int = 3, slower_peers: bool = False) -> None:
     """Two LSTM layers of 50, on 800 windows of 60 bars, for 5 epochs."""
-    peers = {"PyTorch, a process a core": ("pytorch", CORES)}
+    peers = {"PyTorch, a process a core": Peer("pytorch"), "The same, with glibc's defaults": Peer("pytorch", env={})}
     if slower_peers:
-        peers |= {"PyTorch, a thread a core": ("pytorch", 1), "Keras, a process a core": ("keras", CORES)}
-        peers |= {name: (name, CORES) for name in ("neuralforecast", "darts") if any(PEERS_ENV.rglob(f"{name}-*"))}
-    same_work("compact_lstm", retrains, 800, peers, dense=[], lookback=60, epochs=5)
+        peers |= {"PyTorch, a thread a core": Peer("pytorch", 1), "Keras, a process a core": Peer("keras")}
+        peers |= {name: Peer(name) for name in ("neuralforecast", "darts") if any(PEERS_ENV.rglob(f"{name}-*"))}
+    same_work("compact_lstm", retrains, 800, rounds, peers, dense=[], lookback=60, epochs=5)
 
 
 @app.command()
-def stacked(retrains: int = 4) -> None:
+def stacked(retrains: int = 4, rounds: int = 1) -> None:
     """`stacked_lstm` at its tutorial's size."""
-    same_work("stacked_lstm", retrains, 650, {"Keras, a process a core": ("keras", CORES)})
+    same_work("stacked_lstm", retrains, 650, rounds, {"Keras, a process a core": Peer("keras")})
 
 
 @app.command()
@@ -121,7 +131,7 @@ def one_symbol(series: int = 20, retrains: int = 40) -> None:
         "units": [PRESETS["lstm"]["units"]]
     }
     fitting = {"batch": 32, "learning_rate": 0.003, "patience": 10, "processes": CORES}
-    theirs = peer("pytorch", train=train - 1, step=step, rolling=False, **network, **fitting)
+    theirs = peer("pytorch", KEEPS_MEMORY, train=train - 1, step=step, rolling=False, **network, **fitting)
     own = _written_forecasts().pivot(index="symbol", columns="origin", values="forecast_return").to_numpy()
     outcomes, truth = returns[:, train - 1 :], np.array([true[train - 1 : -1] for _, true in planted.values()])
     heading(f"{series} series, {retrains} retrains each", "R²", "Expected R²", "Seconds", "Times ours")
@@ -145,8 +155,8 @@ def market(prices: Path, members: Path, until: str = "2015-12-31", paper_windows
     ours = first_run(path)
     loaded, _ = scenario_and_frames(path, None, {})
     labels, origins = _write_market(load_panel(loaded, load_quotes(loaded.data)), paper_windows)
-    bare = process(peers_python(), PEERS / "pytorch_market.py").seconds
-    process(peers_python(), PEERS / "pytorch_paper.py")
+    bare = process(peers_python(), PEERS / "pytorch_market.py", env=KEEPS_MEMORY).seconds
+    process(peers_python(), PEERS / "pytorch_paper.py", env=KEEPS_MEMORY)
     windows = sum(np.isfinite(labels[:, max(origin - PAPER_LABELLED_DAYS, 0) : origin]).sum() for origin in origins)
     an_epoch = windows * np.dot(json.loads(Path("paper.json").read_text()), (0.8, 0.2)) / CORES
     tested = pd.DataFrame(labels[:, origins[0] :])

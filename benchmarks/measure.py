@@ -36,11 +36,13 @@ def scenario(path: str = "scenario.toml", **keys: Any) -> str:
     return path
 
 
-def process(*command: object, status: int = 0, weigh: bool = False) -> Measured:
+def process(*command: object, status: int = 0, weigh: bool = False, env: dict[str, str] | None = None) -> Measured:
     peak = 0
     with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
-        running = psutil.Popen(list(map(str, command)), stdout=log, stderr=subprocess.STDOUT)
+        running = psutil.Popen(
+            list(map(str, command)), stdout=log, stderr=subprocess.STDOUT, env=os.environ | (env or {})
+        )
         while weigh and running.poll() is None:
             with suppress(psutil.Error):
                 # Proportional sizes, so that pages which processes share count once.
