@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from outsample.engine.base.files import json_text
-from outsample.engine.base.progress import tracked
+from outsample.engine.base.threads import in_threads
 from outsample.engine.evidence.results import PASSIVE, ModelResult
 from outsample.engine.forecasts import frames
 from outsample.engine.prices.corrections import corrections_draft
@@ -125,11 +125,14 @@ class Result:
         listed, models, intraday = frames.scored_rows(table), list(table.forecasts), table.panel.intraday
         if len(listed) * table.horizon * len(models) > MOST_FORECASTS_WITH_BASELINES:
             models = [model.name for model in self.scenario.candidates]
-        forecasts = frames.forecast_parts(table, tracked("Writing forecasts", models), listed)
-        write_table(forecasts, stage / "forecasts", frames.FORECAST_COLUMNS, intraday, (*_PRICES, "actual_return"))
-        write_table(frames.seed_parts(table, listed), stage / "seeds", frames.SEED_COLUMNS, intraday)
-        orders = rows.order_parts(evaluation, tracked("Writing orders", [*models, PASSIVE]))
-        write_table(orders, stage / "orders", rows.ORDER_COLUMNS, intraday, rows.ORDER_NUMBERS)
+        forecasts, seeds = frames.forecast_parts(table, models, listed), frames.seed_parts(table, listed)
+        orders = rows.order_parts(evaluation, [*models, PASSIVE])
+        large = [
+            (forecasts, stage / "forecasts", frames.FORECAST_COLUMNS, intraday, (*_PRICES, "actual_return")),
+            (orders, stage / "orders", rows.ORDER_COLUMNS, intraday, rows.ORDER_NUMBERS),
+            (seeds, stage / "seeds", frames.SEED_COLUMNS, intraday, ()),
+        ]
+        in_threads("Writing tables", lambda arguments: write_table(*arguments), large, len(table.panel))
         equity = self.equity.reset_index(allow_duplicates=True)
         for name, frame in {"equity": equity, "losses": self.losses, "repairs": self.repairs}.items():
             write_table([frame], stage / name, list(frame), intraday)
