@@ -28,29 +28,26 @@ def seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def quickest(*command: object, status: int = 0) -> float:
-    return min(process(*command, status=status).seconds for _ in range(3))
-
-
 def start_up() -> None:
+    """The least of three runs. The releases take turns, each in a workspace of its own."""
     releases = {"This release": OUTSAMPLE} | ({"0.1.0": old} if (old := os.environ.get("RELEASE_COMMAND")) else {})
+    prices = str(shipped("prices/AAPL.csv"))
+    cases = {
+        "`--help`": (["--help"], 0),
+        "A scenario error": (["run", scenario("error.toml", walk={"trian": 1})], 2),
+        "A first `ridge` study of one symbol": (["run", prices, "--model", "ridge", "--no-cache"], 0),
+        "The demo": (["run", "--no-cache"], 0),
+        "The demo from the cache": (["run"], 0),
+    }
+
+    def timed(release: str, arguments: list[str], status: int) -> float:
+        out, home = ["--out", release] * (arguments[0] == "run"), {"OUTSAMPLE_HOME": f"{release} workspace"}
+        return process(releases[release], *arguments, *out, status=status, env=home).seconds
+
     heading("Whole process, seconds", *releases)
-    found: dict[str, list[float]] = {}
-    for command in releases.values():
-        with scratch():
-            data = {"files": [str(shipped("prices/AAPL.csv"))]}
-            for name, took in {
-                "`--help`": quickest(command, "--help"),
-                "A scenario error": quickest(command, "run", scenario(walk={"trian": 1}), status=2),
-                "A first `ridge` study of one symbol": quickest(
-                    command, "run", *data["files"], "--model", "ridge", "--no-cache"
-                ),
-                "The demo": process(command, "run").seconds,
-                "The demo again, with new costs": quickest(command, "run", scenario(data=data, trading={"fee_bps": 3})),
-            }.items():
-                found.setdefault(name, []).append(took)
-    for name, times in found.items():
-        row(name, *(f"{one:.2f}" for one in times))
+    for name, case in cases.items():
+        rounds = [[timed(release, *case) for release in releases] for _ in range(3)]
+        row(name, *(f"{one:.2f}" for one in np.min(rounds, axis=0)))
 
 
 def commands() -> None:

@@ -110,7 +110,7 @@ def cluster() -> None:
 
     async def counted(self: Any, *arguments: Any, **options: Any) -> Any:
         size = await write(self, *arguments, **options)
-        if self.name.startswith(("Client", "ConnectionPool")) and self.peer_address == address:
+        if (self.name or "").startswith(("Client", "ConnectionPool")) and self.peer_address == address:
             sent.append(size)
         return size
 
