@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from outsample.engine.base.arrays import Array
+from outsample.engine.base.errors import InputError
 from outsample.engine.panel.panel import Panel
 from outsample.engine.tables.bar_times import DAY, spacing, trades_at_weekends
 
 NEVER = 2**40
 _LONGEST_WEEKEND = 3 * DAY  # from the last bar before it, with a holiday
-_SATURDAY = 5
+_FRIDAY, _SATURDAY = 4, 5
+_NEARLY_ALL = 0.9
 _DAYS_A_MONTH = 30.44
 
 Pace = Literal["every_bar", "regular", "irregular"]
@@ -49,6 +51,23 @@ def first_positions(
     earlier, later = np.maximum((bars[0] - due) // bar_length, 0), np.maximum((due - bars[-1]) // bar_length - 1, 0)
     positions = np.where(steps_back, after - 1, after - np.asarray(earlier) + np.asarray(later))
     return positions, is_own_bar
+
+
+def refuse_ends_against_starts(source: str, times: pd.DatetimeIndex, counts: Array, panel: Panel) -> None:
+    """A bar dated at its period's start may hold the last close or the first. A guess is a period late, or leaks."""
+    bars, gap = panel.times, spacing(panel.times)
+    if 25 * DAY <= gap <= 35 * DAY:
+        period, starts, ends = "month", bars.day == 1, times.days_in_month - times.day < 4
+    elif 5 * DAY <= gap <= 9 * DAY:
+        period, starts, ends = "week", bars.day_of_week == 0, times.day_of_week >= _FRIDAY
+    else:
+        return
+    if starts.mean() > _NEARLY_ALL and counts[ends].sum() > _NEARLY_ALL * counts.sum():
+        raise InputError(
+            f"{source} is dated at the end of each {period}, and the prices at its start. If a bar holds its "
+            f"{period}'s last close, as in Yahoo's files, give each value the date of its own {period}'s bar. If it "
+            f"holds the first, give each the date of the next {period}'s bar."
+        )
 
 
 def _ends_a_period(times: pd.DatetimeIndex, counts: Array, panel: Panel) -> Array:

@@ -9,7 +9,13 @@ import numpy as np
 from outsample.engine.base.arrays import Array
 from outsample.engine.base.errors import InputError
 from outsample.engine.forecasts.signal_files import KEYS_GO, Dated, Signal
-from outsample.engine.forecasts.signal_times import NEVER, Schedule, first_positions, schedule_of
+from outsample.engine.forecasts.signal_times import (
+    NEVER,
+    Schedule,
+    first_positions,
+    refuse_ends_against_starts,
+    schedule_of,
+)
 from outsample.engine.forecasts.table import Forecasts, ForecastTable
 from outsample.engine.panel.panel import Panel
 from outsample.engine.tables.bar_times import label
@@ -51,6 +57,7 @@ def supplied_forecasts(signal: Signal, usage: Usage, like: ForecastTable) -> Sup
         signal = replace(signal, holds="score", notes=(*signal.notes, note))
     panel, is_score = like.panel, signal.holds == "score"
     counts = np.bincount(np.concatenate([one.at for one in traded.values()]), minlength=len(signal.times))
+    refuse_ends_against_starts(signal.source, signal.times, counts, panel)
     positions, is_own_bar = first_positions(signal.times, counts, signal.are_dates, panel, usage.fills_at_origin)
     schedule = schedule_of([_latest(one, positions)[0] for one in traded.values()], panel)
     # A forecast of a return is about the bars after its own origin, so only a schedule can stretch it further.

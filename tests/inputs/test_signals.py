@@ -317,3 +317,13 @@ def test_daily_forecasts_of_returns_do_not_hold(panel):
 def test_bad_signals(panel, model, message):
     with pytest.raises(outsample.InputError, match=message):
         placed(panel, model)
+
+
+@pytest.mark.parametrize(("period", "starts", "ends"), [("month", "MS", "BME"), ("week", "W-MON", "W-FRI")])
+def test_a_signal_at_period_ends_is_refused_on_bars_dated_at_their_starts(period, starts, ends):
+    bars = pd.date_range("2019-04-01", periods=40, freq=starts)
+    panel = read({symbol: CLOSES[symbol].iloc[:40].set_axis(bars).to_frame("close") for symbol in SYMBOLS})
+    with pytest.raises(outsample.InputError, match=f"end of each {period}, and the prices at its start"):
+        placed(panel, DAILY.iloc[:39].set_axis(pd.date_range("2019-04-01", periods=39, freq=ends)))
+    redated = DAILY.iloc[:39].set_axis(bars[:39])
+    assert_same(values_of(placed(panel, redated)).iloc[:39], redated)
