@@ -8,7 +8,6 @@ from outsample.engine.base.errors import InputError
 from outsample.engine.forecasts.selector import select
 from outsample.engine.forecasts.table import Forecasts, ForecastTable
 from outsample.engine.panel.panel import Panel
-from outsample.engine.trading.simulate import load_vectorbt
 from outsample.engine.walk.schedule import Resources
 from outsample.engine.walk.steps import earliest_origins, first_origins
 from outsample.engine.walk.walk import Walk, Walked
@@ -60,7 +59,7 @@ def forecast_all(
         for model in scenario.models
         if isinstance(model, NetworkSettings | PythonSettings)
     }
-    trained, walked = walk.trained(forecasters, lambda: recent_origins or load_vectorbt())
+    trained, walked = walk.trained(forecasters)
     return _completed(scenario, scenario.models, walk, empty.forecasts | trained), walked
 
 

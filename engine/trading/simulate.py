@@ -1,4 +1,4 @@
-"""The one place that imports vectorbt, which fills every order.
+"""vectorbt fills every order.
 
 Its Rust engine is called directly, with every argument given. So none of vectorbt's global settings can reach a
 result, and nothing is compiled.
@@ -12,6 +12,7 @@ import pandas as pd
 from vectorbt_rust.portfolio import simulate_from_orders_rs
 
 from outsample.engine.base.arrays import Array
+from outsample.engine.trading.vectorbt_enums import vectorbt_enums
 
 # vectorbt takes anything under 1e-12 for zero. Counting prices and shares in this tiny unit keeps a worthless share or
 # a shrunken account clear of that, and a power of two changes no digit.
@@ -27,13 +28,6 @@ class Fills:
     shares: Array  # negative for a sale
     price: Array  # after slippage
     fee: Array
-
-
-def load_vectorbt() -> Any:
-    """Importing it takes seconds, so a run asks for that while its workers train."""
-    import vectorbt
-
-    return vectorbt
 
 
 def fill_orders(
@@ -61,7 +55,6 @@ def fill_orders(
     Returns:
         The fills.
     """
-    enums = load_vectorbt().portfolio.enums
     shape = (price.shape[0] + 1, price.shape[1] + 1)
 
     def grid(values: Array | float, opening: Array | float, of_credit: Array | float) -> Array:
@@ -73,36 +66,37 @@ def fill_orders(
 
     debt = min(cash, 0)
     prices = grid(price / _UNIT, _UNIT**3, np.append(_UNIT**3, np.full(len(price), 1 / _UNIT)))
-    size_types = np.full((shape[0], 1), enums.SizeType.TargetPercent)
-    size_types[0] = enums.SizeType.Amount
-    records, _ = simulate_from_orders_rs(
-        shape,
-        group_lens=np.array([shape[1]]),
-        init_cash=np.array([max(cash, _UNIT) / _UNIT**2]),
-        call_seq=np.tile(np.arange(shape[1]), (shape[0], 1)),
-        size=grid(weights, shares / _UNIT, np.append(debt / _UNIT, -credit)),
-        price=prices,
-        size_type=size_types,
-        direction=np.array(enums.Direction.Both),
-        fees=np.append(0, np.full(shape[1] - 1, fee))[None],
-        fixed_fees=np.array(0.0),
-        slippage=grid(slippage, 0, 0),
-        min_size=np.array(0.0),
-        max_size=grid(most_shares / _UNIT, np.inf, np.inf),
-        size_granularity=np.array(np.nan),
-        reject_prob=np.array(0.0),
-        lock_cash=np.array(False),
-        allow_partial=np.array(True),
-        raise_reject=np.array(False),
-        log=np.array(False),
-        val_price=prices,
-        close=prices,
-        auto_call_seq=False,
-        ffill_val_price=True,
-        update_value=False,
-        max_orders=prices.size,
-        max_logs=1,
-    )
+    with vectorbt_enums() as enums:
+        size_types = np.full((shape[0], 1), enums.SizeType.TargetPercent)
+        size_types[0] = enums.SizeType.Amount
+        records, _ = simulate_from_orders_rs(
+            shape,
+            group_lens=np.array([shape[1]]),
+            init_cash=np.array([max(cash, _UNIT) / _UNIT**2]),
+            call_seq=np.tile(np.arange(shape[1]), (shape[0], 1)),
+            size=grid(weights, shares / _UNIT, np.append(debt / _UNIT, -credit)),
+            price=prices,
+            size_type=size_types,
+            direction=np.array(enums.Direction.Both),
+            fees=np.append(0, np.full(shape[1] - 1, fee))[None],
+            fixed_fees=np.array(0.0),
+            slippage=grid(slippage, 0, 0),
+            min_size=np.array(0.0),
+            max_size=grid(most_shares / _UNIT, np.inf, np.inf),
+            size_granularity=np.array(np.nan),
+            reject_prob=np.array(0.0),
+            lock_cash=np.array(False),
+            allow_partial=np.array(True),
+            raise_reject=np.array(False),
+            log=np.array(False),
+            val_price=prices,
+            close=prices,
+            auto_call_seq=False,
+            ffill_val_price=True,
+            update_value=False,
+            max_orders=prices.size,
+            max_logs=1,
+        )
     real = np.flatnonzero((records["idx"] > 0) & (records["col"] > 0))
     return Fills(
         row=records["idx"][real] - 1,
@@ -115,7 +109,8 @@ def fill_orders(
 
 def vectorbt_portfolio(fills: Fills, close: pd.DataFrame, capital: float, bars_per_year: float) -> Any:
     """vectorbt's own Portfolio of these fills, whose rows are those of `close`."""
-    vbt = load_vectorbt()
+    import vectorbt as vbt
+
     enums = vbt.portfolio.enums
     records = np.empty(len(fills.row), enums.order_dt)
     records["id"], records["idx"], records["col"] = np.arange(len(records)), fills.row, fills.column

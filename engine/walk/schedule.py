@@ -1,7 +1,6 @@
 """Drives chains to their ends, keeping every worker fed."""
 
 from collections import deque
-from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
@@ -37,8 +36,7 @@ def _resume(work: Work, result: Any) -> Call | None:
         return None
 
 
-def run_chains(chains: list[Chain], resources: Resources, while_waiting: Callable[[], object]) -> None:
-    """`while_waiting` is called while the workers start up, perhaps twice."""
+def run_chains(chains: list[Chain], resources: Resources) -> None:
     jobs = resources.jobs or default_jobs()
     shared = jobs > 1 or resources.scheduler
     stays_here = {"anywhere": True, "in_parallel": not shared, "in_a_worker": False}
@@ -56,14 +54,9 @@ def run_chains(chains: list[Chain], resources: Resources, while_waiting: Callabl
 
     count(None)
     with ExitStack() as stack:
-        pool = (
-            cluster_workers(resources.scheduler)
-            if resources.scheduler
-            else local_workers(len(away), jobs, while_waiting)
-        )
+        pool = cluster_workers(resources.scheduler) if resources.scheduler else local_workers(len(away), jobs)
         dispatcher = _Dispatcher([(chain.work(count), chain.dataset) for chain in away], stack, pool)
         dispatcher.collect(timeout=0)
-        while_waiting()
         with threadpool_limits(1) if here else nullcontext():
             for chain in here:
                 work = chain.work(count)

@@ -1,6 +1,6 @@
 """The walk: every model forecasts every origin from the bars before it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -105,12 +105,10 @@ class Walk:
             labels[plan.origins(dataset).row] = entry["labels"]
         return self._read_back(labels[None], dataset)
 
-    def trained(
-        self, forecasters: dict[str, Forecaster], while_waiting: Callable[[], object]
-    ) -> tuple[dict[str, Forecasts], Walked]:
+    def trained(self, forecasters: dict[str, Forecaster]) -> tuple[dict[str, Forecasts], Walked]:
         chains = {name: list(self._chains(name, forecaster)) for name, forecaster in forecasters.items()}
         every_chain = [chain for group in chains.values() for chain in group]
-        run_chains(every_chain, self.resources, while_waiting)
+        run_chains(every_chain, self.resources)
         trained = [task.result.trained for chain in every_chain for task in chain.tasks if task.trains and task.result]
         walked = Walked(
             trainings=[training for chain in every_chain for training in _trainings(chain)],

@@ -83,12 +83,11 @@ class _LocalPool:
         if start_now:
             _start_fork_server()
 
-    def get(self, least: int, most: int, while_waiting: Callable[[], object]) -> Executor:
+    def get(self, least: int, most: int) -> Executor:
         if not least <= self.size <= most:
             self._shut_down()
             if self.forks:
                 _start_fork_server()
-                while_waiting()  # now, since the first task will wait here until the server has imported
             # loky replaces a worker that has grown, such as by compiling several networks. Nothing is lost.
             warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while some jobs were given")
             self.executor = loky.ProcessPoolExecutor(
@@ -122,9 +121,9 @@ fork_after_importing = _POOL.fork_after_importing
 
 
 @contextmanager
-def local_workers(wanted: int, jobs: int, while_waiting: Callable[[], object]) -> Iterator[Workers]:
+def local_workers(wanted: int, jobs: int) -> Iterator[Workers]:
     try:
-        yield Workers(_POOL.get(min(wanted, jobs), jobs, while_waiting), _POOL.size, mapped)
+        yield Workers(_POOL.get(min(wanted, jobs), jobs), _POOL.size, mapped)
     except BaseException as error:
         _POOL.stop()
         if isinstance(error, BrokenExecutor):
