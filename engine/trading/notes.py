@@ -6,6 +6,7 @@ from outsample.engine.trading.performance import ruin_date
 from outsample.engine.trading.portfolio import Portfolio
 
 _NOTED = 0.01  # the least shortfall worth a note, as a share of equity
+_NOTED_BORROWING = 0.001  # on average; a holding that is stuck in a suspension borrows less
 
 
 def trading_notes(portfolios: dict[str, Portfolio], backtester: Backtester) -> list[Note]:
@@ -16,7 +17,8 @@ def trading_notes(portfolios: dict[str, Portfolio], backtester: Backtester) -> l
     if settings.fill == "next_open" and market.table.wide(~market.real_opens)[1:][market.listed[:-1]].any():
         text = "Some orders fill at opens that repeat the last close, which flatters the result."
         notes.append(Note("", "fill", text))
-    borrows = any((one.long_exposure - one.short_exposure).max() > 1 + 1e-6 for one in portfolios.values())
+    borrowed = ((one.long_exposure - one.short_exposure - 1).clip(0).mean() for one in portfolios.values())
+    borrows = max(borrowed) > _NOTED_BORROWING
     if borrows and all(rate is None for rate in (settings.risk_free, settings.risk_free_bps, settings.cash_bps)):
         text = "Cash is borrowed at a risk-free rate of zero, which flatters leverage. Set trading.risk_free."
         notes.append(Note("", "financing", text))

@@ -94,6 +94,9 @@ class Chart {
       // A faint baseline that loses everything must not squash the curves that matter.
       const lowest = Math.min(...traces.filter((trace) => !("opacity" in trace)).map((trace) => Math.min(...trace.y.filter((y) => y > 0))));
       if (Number.isFinite(lowest)) given.yaxis.autorangeoptions = { clipmin: lowest / 2 };
+      // With more ticks than four over about two decades, plotly labels every digit of each.
+      const span = Math.max(...traces.map((trace) => Math.max(...trace.y.filter((y) => y > 0)))) / lowest;
+      if (span > 8 && span < 80) given.yaxis.nticks = 4;
     }
     if (places) Object.assign(xaxis, this.namedPlaces(places));
     return {

@@ -148,3 +148,10 @@ def test_ratios_match_empyrical_on_an_index_with_holidays(risk_free_bps):
     )
     cash = result.summary["models"]["last_value"]["trading"]
     assert (cash["sharpe"], cash["cagr"]) == (None, pytest.approx(np.expm1(risk_free_bps / 1e4), abs=1e-4))
+
+
+@pytest.mark.parametrize(("gross", "noted"), [(1.0005, False), (1.5, True)])
+def test_free_borrowing_is_noted_only_where_it_could_matter(gross, noted):
+    always_up = file_model(pd.Series(0.01, (bars := random_walk(0, 120)).index))
+    result = outsample.run(bars, models=[always_up], walk={"train": 30}, trading=FREE | {"gross": gross})
+    assert any(note["kind"] == "financing" for note in result.summary["notes"]) == noted
