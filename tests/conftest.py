@@ -6,6 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ["YF_DISABLE_CURL_CFFI"] = "1"  # so that the guard below sees yfinance's connections too
+# The tests already run on every core, so a second worker would only import TensorFlow again. Some ask for two.
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 # Compiled networks are shared between tests, but kept out of the user's own cache folder.
 os.environ["XDG_CACHE_HOME"] = str(Path(__file__).parents[1] / "build" / "cache")
 

@@ -51,7 +51,8 @@ def test_a_stopped_run_resumes_and_leaves_no_worker(stop, workspace):
     walk = {"train": 100, "step": 10, "update": "finetune", "retrain_every": 5}
     write_scenario(data={"files": ["X.csv"]}, walk=walk, models=[TINY_LSTM | {"epochs": 200, "finetune_epochs": 200}])
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
-    run = psutil.Popen([OUTSAMPLE, "run", "scenario.toml"], stderr=subprocess.PIPE, text=True, start_new_session=True)
+    command = [OUTSAMPLE, "run", "scenario.toml", "--jobs", "2"]
+    run = psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
     signal.signal(signal.SIGINT, inherited)
     wait_until(lambda: len(list(workspace.glob("cache/fits/*/[!.]*"))) >= 10)
     children = run.children(recursive=True)
