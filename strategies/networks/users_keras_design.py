@@ -212,7 +212,8 @@ def _is_in_keras(module: object) -> bool:
 def _registered_names(config: Any) -> Iterator[str]:
     if isinstance(config, dict):
         if config.get("registered_name") and not _is_in_keras(config.get("module")):
-            yield config["registered_name"]
+            # Some releases of Keras register every function as "function", and give its name as its config.
+            yield config["config"] if config["registered_name"] == "function" else config["registered_name"]
         config = list(config.values())
     if isinstance(config, list | tuple):
         for item in config:

@@ -36,7 +36,7 @@ def test_loadings_and_t_statistics_equal_statsmodels():
     ours, returns = result.summary["models"]["buy_and_hold"]["factors"], result.equity["buy_and_hold"].pct_change()[1:]
     factors = FACTORS.loc[returns.index] / 100
     invested = np.arange(len(returns)) > 0  # it buys at the second close
-    fitted = sm.OLS(returns - factors.pop("RF") * invested, sm.add_constant(factors))
+    fitted = sm.OLS(returns.to_numpy() - factors.pop("RF") * invested, sm.add_constant(factors))
     fitted = fitted.fit(cov_type="HAC", cov_kwds={"maxlags": ours["lags"]})
     assert [*ours["loadings"].values()] == pytest.approx(fitted.params[1:].tolist(), rel=1e-6)
     assert [ours["alpha_t"], *ours["loadings_t"].values()] == pytest.approx(fitted.tvalues.tolist(), rel=1e-4)
