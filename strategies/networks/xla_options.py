@@ -11,13 +11,21 @@ from outsample.engine.base.files import digest
 from outsample.engine.base.versions import OWN_XLA_FLAGS, library_versions, processor
 
 _MOST_PROGRAMS_KEPT = 200  # of about half a megabyte each
+_FIRST_TRUSTED_CACHE = 2, 22
 
 
 def apply_xla_options() -> None:
     _put_first("XLA_FLAGS", OWN_XLA_FLAGS)
+    if not keeps_programs():
+        return
     with suppress(OSError):  # without a cache folder, each process compiles for itself
         folder = f'--tf_xla_persistent_cache_directory="{_cache_folder()}"'
         _put_first("TF_XLA_FLAGS", f"{folder} --tf_xla_persistent_cache_device_types=CPU")
+
+
+def keeps_programs() -> bool:
+    """In TensorFlow 2.19, a program read back from disk trains differently from one just compiled."""
+    return tuple(map(int, library_versions()["tensorflow"].split(".")[:2])) >= _FIRST_TRUSTED_CACHE
 
 
 def _put_first(variable: str, flags: str) -> None:
